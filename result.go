@@ -1,0 +1,56 @@
+package assay
+
+import "fmt"
+
+// A Result is the outcome for one group, or for a row that could not be read.
+type Result struct {
+	// ID and Step are the group's.
+	ID   string `json:"id,omitempty"`
+	Step *int64 `json:"step,omitempty"`
+	// Kappa is GD²PO's weight for the group, the share of its rollouts that
+	// were kept. It is nil under other estimators.
+	Kappa *float64 `json:"kappa,omitempty"`
+	// Rollouts are in response order.
+	Rollouts []Outcome `json:"rollouts,omitempty"`
+
+	// Line and Error are set, in place of the rest, for a rejected row.
+	Line  int    `json:"line,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+// An Outcome is what one rollout earned.
+type Outcome struct {
+	// Reward is the weighted sum of the scores, gates aside. It is nil when
+	// none of them has a value.
+	Reward *float64 `json:"reward"`
+	// Advantage is the number that the trainer puts on each response token.
+	Advantage float64 `json:"advantage"`
+	// Kept is false when the rollout was masked, filtered or unscorable.
+	// Its Advantage is then 0.
+	Kept bool `json:"kept"`
+	// FailedGate names the gate that the rollout failed, if any.
+	FailedGate string `json:"failed_gate,omitempty"`
+	// Z is each reward standardised within the group, before weights. It is
+	// set when a decoupled estimator combines two or more rewards.
+	Z map[string]float64 `json:"z,omitempty"`
+	// SNR is set when rewards conflict, some placing the rollout above its
+	// group and some below. It is near 0 when they cancel and near 1 when one
+	// side outweighs the other.
+	SNR *float64 `json:"snr,omitempty"`
+	// Scores holds a score for each reward whose `when` admits the group.
+	Scores map[string]Score `json:"scores"`
+}
+
+// A RowError reports one row that could not be read. The rows after it can be.
+type RowError struct {
+	// Line counts from 1. In a format without lines it is the row's number.
+	Line int
+	// Cause is a few fixed words that rejected rows are counted by.
+	Cause string
+	// Detail says what was found and what to try.
+	Detail string
+}
+
+func (e *RowError) Error() string {
+	return fmt.Sprintf("line %d: %s: %s", e.Line, e.Cause, e.Detail)
+}
