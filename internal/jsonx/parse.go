@@ -1,0 +1,299 @@
+// Package jsonx reads and writes the JSON that trainers really produce.
+//
+// It differs from encoding/json in three ways. It accepts Python's NaN,
+// Infinity and -Infinity. It limits nesting. And a string without escapes
+// shares the input's memory, which makes it several times faster on rollouts.
+//
+// Values are nil, bool, string, [json.Number], []any and map[string]any.
+package jsonx
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// DefaultMaxDepth is the nesting that [Parse] allows.
+const DefaultMaxDepth = 200
+
+// Options adjust parsing. The zero value is what [Parse] uses.
+type Options struct {
+	// MaxDepth limits the nesting of arrays and objects; 0 means DefaultMaxDepth.
+	MaxDepth int
+	// Strict refuses NaN and Infinity, as RFC 8259 does.
+	Strict bool
+}
+
+// An Error says where and why text is not JSON.
+type Error struct {
+	// Offset counts bytes from the start of the text.
+	Offset int
+	// TooDeep reports that the nesting limit, not the syntax, was at fault.
+	TooDeep bool
+	Problem string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s at byte %d", e.Problem, e.Offset+1) }
+
+// Parse reads one JSON value that fills the text. Of duplicate keys the last
+// counts, and a lone surrogate becomes U+FFFD. An error is an [*Error].
+func Parse(text string) (any, error) { return Options{}.Parse(text) }
+
+// Parse is like the package's [Parse], with options.
+func (o Options) Parse(text string) (any, error) {
+	if o.MaxDepth == 0 {
+		o.MaxDepth = DefaultMaxDepth
+	}
+	p := parser{Options: o, text: text}
+	v, err := p.value(0)
+	if err != nil {
+		return nil, err
+	}
+	if p.peek(); p.pos < len(text) {
+		return nil, p.expected("the end of the value")
+	}
+	return v, nil
+}
+
+type parser struct {
+	Options
+	text string
+	pos  int
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (p *parser) peek() byte {
+	for ; p.pos < len(p.text); p.pos++ {
+		if c := p.text[p.pos]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (p *parser) accept(c byte) bool {
+	if p.peek() != c {
+		return false
+	}
+	p.pos++
+	return true
+}
+
+func (p *parser) word(w string) bool {
+	if !strings.HasPrefix(p.text[p.pos:], w) {
+		return false
+	}
+	p.pos += len(w)
+	return true
+}
+
+func (p *parser) expected(want string) error {
+	if p.pos >= len(p.text) {
+		return &Error{Offset: len(p.text), Problem: "expected " + want + " but the text ends"}
+	}
+	r, _ := utf8.DecodeRuneInString(p.text[p.pos:])
+	return &Error{Offset: p.pos, Problem: fmt.Sprintf("expected %s but found %q", want, r)}
+}
+
+func (p *parser) value(depth int) (any, error) {
+	switch c := p.peek(); {
+	case c == '"':
+		return p.quoted()
+	case (c == '{' || c == '[') && depth >= p.MaxDepth:
+		return nil, &Error{Offset: p.pos, TooDeep: true, Problem: fmt.Sprintf("nested deeper than %d levels", p.MaxDepth)}
+	case c == '{':
+		return p.object(depth + 1)
+	case c == '[':
+		return p.array(depth + 1)
+	case p.word("true"):
+		return true, nil
+	case p.word("false"):
+		return false, nil
+	case p.word("null"):
+		return nil, nil
+	}
+	start := p.pos
+	p.pos += numberLen(p.text[start:])
+	if p.pos > start || !p.Strict && (p.word("NaN") || p.word("Infinity") || p.word("-Infinity")) {
+		return json.Number(p.text[start:p.pos]), nil
+	}
+	return nil, p.expected("a value")
+}
+
+func (p *parser) object(depth int) (any, error) {
+	p.pos++
+	object := map[string]any{}
+	for first := true; !p.accept('}'); first = false {
+		if !first && !p.accept(',') {
+			return nil, p.expected("',' or '}'")
+		}
+		if p.peek() != '"' {
+			return nil, p.expected("a key in double quotes")
+		}
+		key, err := p.quoted()
+		if err != nil {
+			return nil, err
+		}
+		if !p.accept(':') {
+			return nil, p.expected("':'")
+		}
+		if object[key], err = p.value(depth); err != nil {
+			return nil, err
+		}
+	}
+	return object, nil
+}
+
+func (p *parser) array(depth int) (any, error) {
+	p.pos++
+	var small [16]any
+	items := small[:0]
+	for !p.accept(']') {
+		if len(items) > 0 && !p.accept(',') {
+			return nil, p.expected("',' or ']'")
+		}
+		item, err := p.value(depth)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return append(make([]any, 0, len(items)), items...), nil
+}
+
+// IsNumber reports whether s is a number in standard JSON.
+func IsNumber(s string) bool { return s != "" && numberLen(s) == len(s) }
+
+// numberLen returns the length of the JSON number that starts s, or 0.
+func numberLen(s string) int {
+	digitsFrom := func(i int) int {
+		for i < len(s) && '0' <= s[i] && s[i] <= '9' {
+			i++
+		}
+		return i
+	}
+	start := 0
+	if strings.HasPrefix(s, "-") {
+		start = 1
+	}
+	end := digitsFrom(start)
+	if end == start {
+		return 0
+	}
+	if s[start] == '0' {
+		end = start + 1
+	}
+	if end < len(s) && s[end] == '.' && digitsFrom(end+1) > end+1 {
+		end = digitsFrom(end + 1)
+	}
+	if end < len(s) && s[end]|0x20 == 'e' {
+		i := end + 1
+		if i < len(s) && (s[i] == '+' || s[i] == '-') {
+			i++
+		}
+		if digitsFrom(i) > i {
+			end = digitsFrom(i)
+		}
+	}
+	return end
+}
+
+func (p *parser) quoted() (string, error) {
+	p.pos++
+	var unescaped strings.Builder
+	for {
+		run := p.text[p.pos:]
+		run = run[:plainLen(run)]
+		p.pos += len(run)
+		switch {
+		case p.word(`"`):
+			if unescaped.Len() == 0 {
+				return run, nil
+			}
+			unescaped.WriteString(run)
+			return unescaped.String(), nil
+		case p.word(`\`):
+			if unescaped.Len() == 0 {
+				unescaped.Grow(len(run) + restLen(p.text[p.pos-1:]))
+			}
+			r, ok := p.escape()
+			if !ok {
+				return "", p.expected(`an escape such as \n, or \\ for a backslash,`)
+			}
+			unescaped.WriteString(run)
+			unescaped.WriteRune(r)
+		default:
+			return "", p.expected("a closing quote")
+		}
+	}
+}
+
+// restLen returns how far it is to the quote that ends a string.
+func restLen(s string) int {
+	for end := 0; ; end++ {
+		i := strings.IndexByte(s[end:], '"')
+		if i < 0 {
+			return len(s)
+		}
+		end += i
+		if backslashes := end - len(strings.TrimRight(s[:end], `\`)); backslashes%2 == 0 {
+			return end
+		}
+	}
+}
+
+// escape reads what follows a backslash.
+func (p *parser) escape() (rune, bool) {
+	if p.pos == len(p.text) {
+		return 0, false
+	}
+	if i := strings.IndexByte(`n\"/trbf`, p.text[p.pos]); i >= 0 {
+		p.pos++
+		return rune("\n\\\"/\t\r\b\f"[i]), true
+	}
+	r, ok := codeUnit(p.text[p.pos:])
+	if !ok {
+		return 0, false
+	}
+	p.pos += len("u0000")
+	if rest, ok := strings.CutPrefix(p.text[p.pos:], `\`); ok && utf16.IsSurrogate(r) {
+		low, _ := codeUnit(rest)
+		if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+			p.pos += len(`\u0000`)
+			return pair, true
+		}
+	}
+	return r, true
+}
+
+func codeUnit(s string) (rune, bool) {
+	if len(s) < 5 || s[0] != 'u' {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(s[1:5], 16, 16)
+	return rune(n), err == nil
+}
+
+// plainLen returns the length of the start of s that holds no quote,
+// backslash or control character. It tests eight bytes at a time.
+func plainLen(s string) int {
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
+	i := 0
+	for ; i+8 <= len(s); i += 8 {
+		b := s[i : i+8]
+		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
+			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		// A byte's top bit survives when the byte is ASCII and a subtraction borrows.
+		if hits := ((w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) &^ w & tops; hits != 0 {
+			return i + bits.TrailingZeros64(hits)/8
+		}
+	}
+	for i < len(s) && s[i] >= ' ' && s[i] != '"' && s[i] != '\\' {
+		i++
+	}
+	return i
+}
