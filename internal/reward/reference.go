@@ -1,0 +1,76 @@
+package reward
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/assay/assay/internal/jsonx"
+)
+
+// NoReference returns the error for a row without the reference that a reward needs.
+func NoReference() error {
+	return errors.New("no reference: the row has none; name its column with --map reference=COLUMN or reference_field")
+}
+
+// BadReference returns the error for a reference that a reward cannot use.
+func BadReference(format string, args ...any) error {
+	return fmt.Errorf("bad reference: "+format, args...)
+}
+
+// Absent reports whether a reference is null, NaN or blank.
+func Absent(reference any) bool {
+	switch v := reference.(type) {
+	case nil:
+		return true
+	case string:
+		return strings.TrimSpace(v) == ""
+	case json.Number:
+		return v == "NaN"
+	case float64:
+		return math.IsNaN(v)
+	}
+	return false
+}
+
+// Text returns a string, number or boolean as the text it was written with.
+func Text(v any) (string, bool) {
+	switch v := v.(type) {
+	case string:
+		return v, true
+	case json.Number:
+		return string(v), true
+	case float64:
+		return strconv.FormatFloat(v, 'f', -1, 64), true
+	case bool, int, int64:
+		return fmt.Sprint(v), true
+	}
+	return "", false
+}
+
+// Structured returns a reference in the types of package jsonx. Text that
+// holds a JSON object or list is decoded, since CSV and Parquet files carry
+// structured references that way; other text is returned as it is.
+func Structured(reference any) any {
+	var encoded string
+	switch v := reference.(type) {
+	case nil, bool, json.Number:
+		return v
+	case string:
+		encoded = strings.TrimSpace(v)
+		if !strings.HasPrefix(encoded, "{") && !strings.HasPrefix(encoded, "[") {
+			return v
+		}
+	default:
+		// A Go caller may have used any types, such as []string.
+		encoded = string(jsonx.Append(nil, v))
+	}
+	decoded, err := jsonx.Parse(encoded)
+	if err != nil {
+		return reference
+	}
+	return decoded
+}

@@ -1,0 +1,93 @@
+package reward
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/assay/assay"
+)
+
+// The tags around a rollout's thinking.
+const (
+	ThinkOpen  = "<think>"
+	ThinkClose = "</think>"
+)
+
+// Unfinished is the reason given when a rollout never stops thinking.
+const Unfinished = "no answer: the think block never closes"
+
+// Reply returns what follows the last think block. It reports false when a
+// think block is left open: such a rollout has no answer.
+func Reply(text string) (string, bool) {
+	text = afterLast(text, ThinkClose)
+	if strings.Contains(text, ThinkOpen) {
+		return "", false
+	}
+	return text, true
+}
+
+// Answer is like [Reply], narrowed to the last <answer> block if there is
+// one, which it reports as tagged.
+func Answer(text string) (answer string, tagged, finished bool) {
+	reply, finished := Reply(text)
+	block := afterLast(reply, "<answer>")
+	if len(block) == len(reply) {
+		return reply, false, finished
+	}
+	// Generation often stops at the closing tag and leaves it out.
+	block, _, _ = strings.Cut(block, "</answer>")
+	return block, true, finished
+}
+
+// afterLast returns the text after the last sep, or all of it. It searches
+// forwards, which unlike strings.LastIndex uses vector instructions.
+func afterLast(text, sep string) string {
+	for {
+		_, after, found := strings.Cut(text, sep)
+		if !found {
+			return text
+		}
+		text = after
+	}
+}
+
+// Tokens returns a rollout's length: its own count, or else an estimate of
+// one token for each Chinese, Japanese or Korean character and one for every
+// four bytes of other text.
+func Tokens(r *assay.Rollout) (n int, estimated bool) {
+	if r.Tokens != nil {
+		return *r.Tokens, false
+	}
+	if len(r.Messages) == 0 {
+		return (quarterTokens(r.Text) + 3) / 4, true
+	}
+	for _, m := range r.Messages {
+		if m.Role != "assistant" {
+			continue
+		}
+		n += quarterTokens(m.Reasoning) + quarterTokens(m.Content)
+		for _, call := range m.ToolCalls {
+			n += quarterTokens(call.Name) + quarterTokens(call.Arguments)
+		}
+	}
+	return (n + 3) / 4, true
+}
+
+func quarterTokens(text string) int {
+	n := len(text)
+	if utf8.RuneCountInString(text) == n {
+		return n
+	}
+	for _, r := range text {
+		if IsCJK(r) {
+			n += 4 - utf8.RuneLen(r)
+		}
+	}
+	return n
+}
+
+// IsCJK reports whether r is a Chinese, Japanese or Korean character.
+func IsCJK(r rune) bool {
+	return r >= 0x1100 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul)
+}
