@@ -1,0 +1,150 @@
+package verify
+
+import (
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/language"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/reward"
+)
+
+// ShortAnswer compares an answer with the accepted ones after SQuAD's
+// normalisation, and takes the best score.
+//
+// It departs from SQuAD where that would pay for nothing: an empty answer
+// scores 0, and a reference made only of articles keeps them.
+type ShortAnswer struct {
+	Metric string `key:"metric" default:"em" enum:"em,f1,contains" help:"How answers are compared: exact match, F1 over words, or whether the answer contains the reference as whole words."`
+}
+
+// New implements [reward.Settings].
+func (s *ShortAnswer) New(reward.Env) (assay.Scorer, error) { return reward.Rule(s.rule), nil }
+
+func (s *ShortAnswer) rule(g *assay.Group) (func(*assay.Rollout) assay.Score, error) {
+	accepted, err := readAccepted(g.Reference)
+	if err != nil {
+		return nil, err
+	}
+	return func(r *assay.Rollout) assay.Score {
+		text, _, finished := reward.Answer(r.Text)
+		if !finished {
+			return reward.Wrong(reward.Unfinished)
+		}
+		answer := normalize(text)
+		if answer.withArticles == "" {
+			return reward.Wrong("no answer: the response has no words")
+		}
+		return s.score(answer, accepted)
+	}, nil
+}
+
+func (s *ShortAnswer) score(answer phrase, accepted []phrase) assay.Score {
+	evidence := assay.Evidence{"extracted": reward.Excerpt(answer.text), "reason": "matches no reference"}
+	best := 0.0
+	for _, reference := range accepted {
+		got, want := answer.words, reference.words
+		if want == "" {
+			got, want = answer.withArticles, reference.withArticles
+		}
+		switch {
+		case got == want:
+			evidence["reason"] = "matches " + show(reference.text)
+			return reward.Value(1, evidence)
+		case s.Metric == "contains" && strings.Contains(" "+got+" ", " "+want+" "):
+			evidence["reason"] = "contains " + show(reference.text)
+			return reward.Value(1, evidence)
+		case s.Metric == "f1":
+			if x := f1(got, want); x > best {
+				best, evidence["reason"] = x, "shares words with "+show(reference.text)
+			}
+		}
+	}
+	score := reward.Value(best, evidence)
+	score.Unsettled = true
+	return score
+}
+
+func readAccepted(reference any) ([]phrase, error) {
+	if reward.Absent(reference) {
+		return nil, reward.NoReference()
+	}
+	answers := reward.Structured(reference)
+	// SQuAD nests its list, as {"answers": {"text": […]}}.
+	for object, ok := answers.(map[string]any); ok; object, ok = answers.(map[string]any) {
+		answers = firstOf(object, "answers", "target", "answer", "text")
+	}
+	var accepted []phrase
+	for _, answer := range asList(answers) {
+		text, ok := reward.Text(answer)
+		if !ok && answer != nil {
+			accepted = nil
+			break
+		}
+		if p := normalize(text); p.withArticles != "" && !reward.Absent(answer) {
+			accepted = append(accepted, p)
+		}
+	}
+	if accepted == nil {
+		return nil, reward.BadReference(`found %s, want text with a word in it, a list of such, or {"answers": […]}`, show(reference))
+	}
+	return accepted, nil
+}
+
+// A phrase is a text and its normal forms, in which words are in lower case,
+// have no ASCII punctuation and are separated by single spaces.
+type phrase struct {
+	text, withArticles, words string
+}
+
+func normalize(text string) phrase {
+	lower := text
+	// Go and Python lower every other character alike.
+	if strings.ContainsAny(text, "İΣ") {
+		lower = cases.Lower(language.Und).String(text)
+	}
+	plain := strings.Map(func(r rune) rune {
+		if r < unicode.MaxASCII && (unicode.IsPunct(r) || unicode.IsSymbol(r)) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, lower)
+	return phrase{strings.TrimSpace(text), singleSpaced(plain), singleSpaced(blankArticles(plain))}
+}
+
+func singleSpaced(s string) string { return strings.Join(strings.FieldsFunc(s, isSpace), " ") }
+
+// blankArticles overwrites a, an and the wherever Python's \b sets them off,
+// which is beside any character that is not a letter or a number.
+func blankArticles(s string) string {
+	inside := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+	blanked := []byte(s)
+	for rest := s; rest != ""; {
+		from := strings.TrimLeftFunc(rest, func(r rune) bool { return !inside(r) })
+		rest = strings.TrimLeftFunc(from, inside)
+		if word := from[:len(from)-len(rest)]; word == "a" || word == "an" || word == "the" {
+			copy(blanked[len(s)-len(from):], "   "[:len(word)])
+		}
+	}
+	return string(blanked)
+}
+
+// f1 is twice the words shared, with multiplicity, over the words in all.
+func f1(got, want string) float64 {
+	unmatched := map[string]int{}
+	shared, total := 0, 0
+	for word := range strings.FieldsSeq(want) {
+		unmatched[word]++
+		total++
+	}
+	for word := range strings.FieldsSeq(got) {
+		if unmatched[word] > 0 {
+			unmatched[word]--
+			shared++
+		}
+		total++
+	}
+	return 2 * float64(shared) / float64(total)
+}
