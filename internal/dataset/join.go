@@ -1,0 +1,141 @@
+package dataset
+
+import (
+	"maps"
+
+	"github.com/assay/assay"
+)
+
+// A joiner makes groups of rows that hold one rollout each. It also takes
+// the rejected rows and whole groups among them, to keep those in order.
+type joiner interface {
+	add(row) error
+	// finish sends what is left, once every row is added.
+	finish() error
+	close()
+}
+
+// newJoiner starts at the first row of one rollout, which follows a number
+// of rejected rows.
+func (r *Reader) newJoiner(rejected int, out *output) joiner {
+	if r.opts.GroupSize > 0 {
+		r.progress.layout.Store(streamed)
+		return &batcher{reader: r, out: out, taken: rejected % r.opts.GroupSize}
+	}
+	r.progress.layout.Store(spilled)
+	return newRegrouper(r, out)
+}
+
+// A batcher joins a fixed number of consecutive rows. A rejected row keeps
+// its place, so that the groups after it are not shifted.
+type batcher struct {
+	reader *Reader
+	out    *output
+	rows   []row
+	taken  int // places in the group
+}
+
+func (b *batcher) add(r row) error {
+	if r.rejected == nil && !r.single {
+		b.flush()
+		b.out.send(b.reader.group(r))
+		return nil
+	}
+	b.rows = append(b.rows, r)
+	if b.taken++; b.taken == b.reader.opts.GroupSize {
+		b.flush()
+	}
+	return nil
+}
+
+func (b *batcher) flush() {
+	b.reader.join(b.rows, "--group-size may be wrong, or the rows out of order", b.out)
+	b.rows, b.taken = b.rows[:0], 0
+}
+
+func (b *batcher) finish() error {
+	if b.taken > 0 {
+		b.reader.notes.addf("the last group has %d rows, not %d", b.taken, b.reader.opts.GroupSize)
+	}
+	b.flush()
+	return nil
+}
+
+func (*batcher) close() {}
+
+// join sends the group that rows make, in its place among the errors of the
+// rows that it leaves out. advice goes to a row that is about another prompt.
+func (r *Reader) join(rows []row, advice string, out *output) {
+	for i, first := range rows {
+		g, err := first.startGroup()
+		if err != nil {
+			out.send(nil, err)
+			continue
+		}
+		var errs []error
+		for _, next := range rows[i+1:] {
+			if err := next.addTo(g, &first, advice); err != nil {
+				errs = append(errs, err)
+			}
+		}
+		if err = r.checkSize(first, len(g.Rollouts)); err != nil {
+			g = nil
+		}
+		out.send(g, err)
+		for _, err := range errs {
+			out.send(nil, err)
+		}
+		return
+	}
+}
+
+// startGroup returns a group of the row's one rollout.
+func (r *row) startGroup() (*assay.Group, error) {
+	if r.rejected != nil {
+		return nil, r.rejected
+	}
+	g, err := parse(*r, maps.Clone(r.fields), r.response())
+	if err == nil {
+		r.lendFields(&g.Rollouts[0])
+	}
+	return g, err
+}
+
+// addTo adds the row's rollout to the group that first started. The row may
+// leave out the prompt and the reference, but not contradict them.
+func (r *row) addTo(g *assay.Group, first *row, advice string) error {
+	if r.rejected != nil {
+		return r.rejected
+	}
+	for _, of := range []role{step, prompt, reference} {
+		if v := r.values[of]; v != nil && !same(of, v, first.values[of]) {
+			return r.reject("differs from its group", "its %s is not that of line %d, the first row of the group; %s", of, first.record.Line, advice)
+		}
+	}
+	key, list := responses.String(), r.response()
+	alone, err := assay.ParseGroup(map[string]any{key: list})
+	if err != nil {
+		return r.invalid(err)
+	}
+	r.lendFields(&alone.Rollouts[0])
+	g.Rollouts = append(g.Rollouts, alone.Rollouts[0])
+	g.Fields[key] = append(g.Fields[key].([]any), list[0])
+	return nil
+}
+
+// response returns a list of the row's one response, in the contract's form.
+func (r *row) response() []any {
+	list := []any{r.values[responses]}
+	for of := tokens; of < numRoles; of++ {
+		if v := r.values[of]; v != nil {
+			list = attach(list, of, r.column(of).name, []any{v})
+		}
+	}
+	return list
+}
+
+// lendFields gives a rollout the columns of its row, under those of its own.
+func (r *row) lendFields(rollout *assay.Rollout) {
+	maps.Copy(r.fields, rollout.Fields)
+	rollout.Fields = r.fields
+}
