@@ -168,7 +168,7 @@ func optionList(options any) (list []any, ok bool) {
 // cutLabel removes the "B." or "(B)" from the front of option i.
 func cutLabel(option string, i int) (string, bool) {
 	s := strings.TrimLeft(option, " (")
-	if len(s) < 2 || int(s[0]|0x20) != 'a'+i || !strings.Contains(".):", s[1:2]) {
+	if len(s) < 2 || int(s[0]|0x20) != 'a'+i || !strings.ContainsRune(".):", rune(s[1])) {
 		return option, false
 	}
 	return s[2:], true

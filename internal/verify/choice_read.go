@@ -63,7 +63,7 @@ func (q question) read(text string) pick {
 			s = declares
 		}
 		switch {
-		case previous == declares && s == offersToo && !strings.Contains(gap, "\n"):
+		case previous == declares && s == offersToo && (nextWord(gap).is(or) || !strings.Contains(gap, "\n")):
 			declared, s = declared.with(p.letters, true), declares
 		case s == declares:
 			declared = p
@@ -71,7 +71,8 @@ func (q question) read(text string) pick {
 			declared = pick{}
 		case s == praises:
 			praised = praised.with(p.letters, p.hedged)
-		case s == opens:
+		case s == opens && (text[at] < 'a' || trimEnd(after) == ""):
+			// With more after it, "(a)" numbers the first part of a solution.
 			opening = p
 		case s == opensLine && opening.letters != 0:
 			// The response is going through the options, not choosing the first.
@@ -87,7 +88,8 @@ func (q question) read(text string) pick {
 // as a declaration. An option whose text is a letter is left to be read as one.
 func (q question) named(text string) letters {
 	text = strings.TrimSpace(text)
-	bare := undecorated(text)
+	bare := trimEnd(text)
+	// Options may differ only in brackets or in case, so the closest match wins.
 	var same, sameCase, alike letters
 	for i, option := range q {
 		core := undecorated(option)
@@ -95,12 +97,14 @@ func (q question) named(text string) letters {
 		if core == "" || start < 0 || !strings.EqualFold(bare[start:], core) {
 			continue
 		}
-		if single, rest := q.letter(core); rest == "" && len(core) == 1 && q.offers(single) {
+		if len(core) == 1 && isLetter(core[0]) && q.offers(1<<(core[0]|0x20-'a')) {
 			continue
 		}
-		before := bare[:start]
 		// The 5 of "-5" and of "25" is not the option 5.
-		if r := lastRune(before); start > 0 && (r == '-' || r == '–' || inWord(r) || cue(before, true) != declares) {
+		if r := lastRune(bare[:start]); r == '-' || r == '–' || inWord(r) {
+			continue
+		}
+		if s := cue(bare[:start], true); s != declares && s != opens {
 			continue
 		}
 		alike |= 1 << i
@@ -117,9 +121,10 @@ func (q question) named(text string) letters {
 	return 0
 }
 
-func undecorated(s string) string {
-	s = strings.TrimRightFunc(s, func(r rune) bool { return r == '.' || r == '。' || isDecoration(r) })
-	return strings.TrimLeftFunc(s, isDecoration)
+func undecorated(s string) string { return strings.TrimLeftFunc(trimEnd(s), isDecoration) }
+
+func trimEnd(s string) string {
+	return strings.TrimRightFunc(s, func(r rune) bool { return r == '.' || r == '。' || isDecoration(r) })
 }
 
 // nextCandidate returns the offset of the next word, from an offset on, that
@@ -251,7 +256,7 @@ func continuesPhrase(s string) bool {
 		return false
 	}
 	anotherLetter := 'A' <= w.from[0] && w.from[0] <= 'J' && len(w.from)-len(w.rest) == 1 && !continuesTerm(w.rest)
-	return !anotherLetter && !w.is(copula|or|and|because|contrast|topic|box)
+	return !anotherLetter && !w.is(or|and|because|contrast|topic|box) && !strings.HasPrefix(w.from, "is ")
 }
 
 // A stance is what a text does by naming some options.
@@ -269,35 +274,45 @@ const (
 
 // stance judges the options named between before and after.
 func (q question) stance(before string, set letters, after string) stance {
+	following := nextWord(after)
 	verb, next := skip(nextWord, after, copula|filler|praise|negation|blame)
-	judged := verb.is(copula) && !nextWord(after).is(praise|blame) || verb.is(copula) && firstRune(nextWord(after).from) > unicode.MaxASCII
-	if judged && verb.is(negation|blame) {
+	if following.is(copula) && verb.is(negation|blame) {
 		return mentions
 	}
-	s := cue(before, endsClause(nextWord(after)) || strings.HasPrefix(after, "}"))
+	s := cue(before, endsClause(following))
 	switch {
+	case s == declares && lastWord(before).is(box) && !labels(after):
+		return mentions
 	case s == declares || s == denies:
-		if lastWord(before).is(box) && !labels(after) {
-			return mentions
-		}
 		return s
+	case following.is(edge) && strings.HasSuffix(before, "#### "): // GSM8K's marker, unless it is a heading
+		return declares
 	case !q.offers(set):
 		return mentions
-	case judged && !doubted(before, optionNoun):
-		rethought, _ := skip(lastWord, before, rethink|comma|optionNoun)
-		switch {
-		case !next.newline && (next.is(answerNoun) || verb.is(praise) && next.is(optionNoun)):
-			return declares
-		case !verb.is(praise) || !endsClause(next) && !next.is(comma|because|colon):
-			return mentions
-		case rethought.is(rethink):
-			return declares
+	case verb.is(copula) && !verb.is(negation|blame) && !doubted(before, optionNoun):
+		if v := verdict(before, verb, next); v != mentions {
+			return v
 		}
-		return praises
-	case s == offersToo || labels(after):
+	}
+	if s == offersToo || labels(after) {
 		return s
 	}
 	return mentions
+}
+
+// verdict judges "B is …", given the roles from the verb on and the word after
+// them. Bare praise is weak, since explanations say it of every true option.
+func verdict(before string, verb role, next word) stance {
+	if !next.newline && (next.is(answerNoun) || verb.is(praise) && next.is(optionNoun)) {
+		return declares
+	}
+	if !verb.is(praise) || !endsClause(next) && !next.is(comma|because|colon) {
+		return mentions
+	}
+	if seen, _ := skip(lastWord, before, rethink|comma|optionNoun); seen.is(rethink) {
+		return declares
+	}
+	return praises
 }
 
 func endsClause(w word) bool { return w.newline || w.is(edge|stop) && !strings.HasPrefix(w.from, "?") }
@@ -310,8 +325,8 @@ func labels(s string) bool {
 }
 
 // cue reads backwards from an option for the words that introduce it. A bare
-// "answer" declares only an option that is last in its clause, since
-// "Answer B is tempting" does not.
+// "answer" or "I think" declares only an option that is last in its clause,
+// since "Answer B is tempting" does not.
 func cue(before string, last bool) stance {
 	var seen role
 	var atLineStart bool
@@ -326,7 +341,7 @@ func cue(before string, last bool) stance {
 			return affirm(w.rest, seen)
 		case w.is(praise) && linked && seen.is(optionNoun):
 			return affirm(w.rest, seen)
-		case w.is(chooses):
+		case w.is(chooses) && (last || !w.is(lead)):
 			if more, subject := skip(lastWord, w.rest, filler|negation); (w.role | subject.role).is(speaker) {
 				return affirm(subject.rest, seen|more)
 			}

@@ -32,23 +32,23 @@ const (
 	and                         // A AND B
 	comma
 	box
-	stop  // ends a sentence
-	other // any word that the lexicon lacks
-	edge  // there are no more words
-	markup
+	stop   // ends a sentence
+	other  // any word that the lexicon lacks
+	edge   // there are no more words
+	markup // a TeX command that changes only how a letter looks
 )
 
 var lexicon = index(map[role]string{
 	answerNoun:        "answer answers ans 答案 答",
 	optionNoun:        "option options choice choices letter one 选项 项",
-	praise:            "correct right best final closest appropriate accurate my 正确 最佳 最终",
+	praise:            "correct right best final closest appropriate accurate my selected chosen 正确 最佳 最终",
 	blame:             "wrong incorrect false 错误",
-	copula:            "is are be was s isn remains 是 为 正确 错误",
+	copula:            "is are be was s isn seems remains 是 为 正确 错误",
 	colon:             ": = - – — → ⇒",
-	filler:            "the it would should must will could might ll d seems appears to with clearly obviously definitely certainly indeed actually still also likely probably possibly perhaps maybe most therefore thus then hence either both only here 应 应该 就 的 可能",
+	filler:            "the it would should must will could might ll d appears to with clearly obviously definitely certainly indeed actually still also likely probably possibly perhaps maybe most therefore thus then hence either both only here 应 应该 就 的 可能",
 	lead:              "the an that think believe say sure",
 	topic:             "to for of",
-	chooses:           "choose pick select go 选 选择",
+	chooses:           "choose pick select go think believe say 选 选择",
 	speaker:           "i",
 	negation:          "not t cannot never neither nor 不 非 不能 不会",
 	doubt:             "if whether unless suppose assume assuming each every possible statement assertion 如果 假设 若",

@@ -98,7 +98,9 @@ func (f *Format) fault(text string, tags []tag) (fault, where string) {
 		if !ok {
 			return "has something else where " + t.open + " should open", rest
 		}
-		inside, rest, _ = strings.Cut(inside, t.close)
+		if inside, rest, ok = strings.Cut(inside, t.close); !ok {
+			return t.open + " closes before it opens", ""
+		}
 		if strings.TrimSpace(inside) == "" {
 			return t.open + " is blank", ""
 		}

@@ -16,8 +16,8 @@ var (
 	responseTag = tag{"<response>", "</response>"}
 )
 
-// A call is a function's name and parameters. They are nil when a call in
-// ToolRL's form lacks them, which ToolRL minds only if the name is a gold one.
+// A call is a function's name and parameters. The parameters are nil when a call
+// in ToolRL's form lacks them, which ToolRL minds only if the name is a gold one.
 type call struct {
 	name       string
 	parameters map[string]any
