@@ -1,0 +1,150 @@
+package advantage
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+)
+
+// Options choose an estimator. The zero value is unwhitened "gdpo" in verl's
+// convention. An option that an estimator has no use for is ignored.
+type Options struct {
+	// Estimator is one of [Estimators].
+	Estimator string
+	// Convention is "verl", the default, or "trl". It decides the epsilons,
+	// what a group of one gets, whether whitening counts tokens or rollouts,
+	// and whether a sum takes a missing reward as the group's mean or as 0.
+	Convention string
+	// Whiten standardises the advantages over the batch. When nil it is on if
+	// Estimator names "gdpo", "gd2po_hard", "gd2po_snr" or
+	// "reinforce_pp_baseline", as published, and otherwise off.
+	Whiten *bool
+	// Tau is the least signal-to-noise ratio at which "gd2po_snr" keeps a
+	// rollout in conflict. It is clamped to [0, 1]; nil means 0.8.
+	Tau *float64
+	// Scale says whose standard deviation "grpo" divides by: the "group"'s,
+	// the default, or the "batch"'s.
+	Scale string
+	// MaxLength is the length in tokens at which the overlong penalty of
+	// "dapo" reaches PenaltyFactor; 0 means 20480.
+	MaxLength int
+	// Buffer is how many tokens before MaxLength the penalty starts;
+	// 0 means a fifth of MaxLength.
+	Buffer int
+	// PenaltyFactor scales the overlong penalty; nil means 1.
+	PenaltyFactor *float64
+	// FilterOn says which reward must vary for "dapo" to keep a group: the
+	// "raw" one, the default, or the one "shaped" by the penalty.
+	FilterOn string
+}
+
+// A method is what sets one estimator apart from the others.
+type method struct {
+	// decoupled methods standardise each reward before they add them up.
+	decoupled bool
+	whiten    bool
+	// local turns what the rewards add up to into advantages within a group.
+	local func(*Estimator, *tally)
+}
+
+var methods = map[string]method{
+	"grpo":                  {local: (*Estimator).grpo},
+	"dr_grpo":               {local: (*Estimator).centred},
+	"rloo":                  {local: (*Estimator).rloo},
+	"reinforce_pp_baseline": {local: (*Estimator).centred, whiten: true},
+	"dapo":                  {local: (*Estimator).dapo},
+	"gdpo":                  {local: (*Estimator).centred, whiten: true, decoupled: true},
+	"gd2po_hard":            {local: (*Estimator).gd2poHard, whiten: true, decoupled: true},
+	"gd2po_snr":             {local: (*Estimator).gd2poSNR, whiten: true, decoupled: true},
+}
+
+// Estimators lists the names that [Options.Estimator] takes.
+func Estimators() []string { return slices.Sorted(maps.Keys(methods)) }
+
+// An Estimator turns rewards into advantages. It is safe for concurrent use.
+type Estimator struct {
+	method
+	name    string
+	weights []float64
+	trl     bool
+	eps     float64 // added to a standard deviation before dividing by it
+	tau     float64
+
+	batchScale bool
+
+	maxLength, buffer int
+	penaltyFactor     float64
+	filterShaped      bool
+}
+
+// New returns an estimator for groups with one reward for each weight.
+func New(o Options, weights []float64) (*Estimator, error) {
+	e := &Estimator{
+		name:          cmp.Or(o.Estimator, "gdpo"),
+		weights:       slices.Clone(weights),
+		trl:           o.Convention == "trl",
+		eps:           1e-6,
+		tau:           min(max(valueOr(o.Tau, 0.8), 0), 1),
+		batchScale:    o.Estimator == "grpo" && o.Scale == "batch",
+		maxLength:     cmp.Or(o.MaxLength, 20480),
+		penaltyFactor: valueOr(o.PenaltyFactor, 1),
+		filterShaped:  o.FilterOn == "shaped",
+	}
+	e.method = methods[e.name]
+	e.whiten = valueOr(o.Whiten, e.whiten && o.Estimator != "")
+	e.buffer = cmp.Or(o.Buffer, max(e.maxLength/5, 1))
+	if e.trl {
+		e.eps = 1e-4
+	}
+
+	err := cmp.Or(
+		oneOf("estimator", o.Estimator, Estimators()...),
+		oneOf("convention", o.Convention, "verl", "trl"),
+		oneOf("scale", o.Scale, "group", "batch"),
+		oneOf("filter_on", o.FilterOn, "raw", "shaped"),
+		require(!math.IsNaN(e.tau), "tau is NaN"),
+		require(0 < e.buffer && e.buffer <= e.maxLength, "buffer is %d, want 1 to max_length, %d", e.buffer, e.maxLength),
+		require(0 <= e.penaltyFactor && e.penaltyFactor <= MaxMagnitude, "penalty_factor is %v, want 0 to %v", e.penaltyFactor, MaxMagnitude),
+		require(!e.batchScale || !e.whiten, "whitening would undo scale: batch; choose one"),
+	)
+	for k, w := range weights {
+		err = cmp.Or(err, require(math.Abs(w) <= MaxMagnitude, "weight %d is %v, want at most ±%v", k, w, MaxMagnitude))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+// String describes the estimator, as in "gd2po_snr, verl convention, whitened".
+func (e *Estimator) String() string {
+	s := e.name + ", verl convention"
+	if e.trl {
+		s = e.name + ", trl convention"
+	}
+	if e.whiten {
+		s += ", whitened"
+	}
+	return s
+}
+
+func valueOr[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}
+
+func oneOf(option, value string, valid ...string) error {
+	return require(value == "" || slices.Contains(valid, value), "%s is %q, want one of %s", option, value, strings.Join(valid, ", "))
+}
+
+func require(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf(format, args...)
+}
