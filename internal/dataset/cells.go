@@ -14,7 +14,7 @@ func (s *schema) inferCells(cells map[string]any) map[string]any {
 	fields := make(map[string]any, len(cells))
 	for key, cell := range cells {
 		text := cell.(string)
-		if s.traits.DecimalComma && decimalComma.MatchString(text) && s.holdsRewards(key) {
+		if s.hasDecimalComma(key, text) {
 			text = strings.Replace(text, ",", ".", 1)
 		}
 		fields[key] = records.Infer(text, s.opts.MaxDepth)
@@ -24,13 +24,17 @@ func (s *schema) inferCells(cells map[string]any) map[string]any {
 
 var (
 	decimalComma = regexp.MustCompile(`^\s*-?\d+,\d+([eE][-+]?\d+)?\s*$`)
+	thousands    = regexp.MustCompile(`^\s*-?[1-9]\d?\d?,\d{3}\s*$`)
 	rewardName   = regexp.MustCompile(`(?i)reward|score|advantage`)
 )
 
-// holdsRewards reports whether a column is known to be numeric. In any other,
-// 1,5 may be a pair.
-func (s *schema) holdsRewards(key string) bool {
-	return rewardName.MatchString(key) || fold(key) == fold(s.mapped[rewards])
+// hasDecimalComma is true only in a column of rewards, as in any other 1,5
+// may be a pair. What 1,500 is, the format must tell.
+func (s *schema) hasDecimalComma(key, cell string) bool {
+	const longestNumber = 32
+	return len(cell) < longestNumber && strings.Contains(cell, ",") && decimalComma.MatchString(cell) &&
+		(rewardName.MatchString(key) || fold(key) == fold(s.mapped[rewards])) &&
+		(s.traits.DecimalComma || !thousands.MatchString(cell))
 }
 
 // restoreText takes back the types inferred for cells that are text whatever
@@ -78,4 +82,19 @@ func isNoResponse(v any) bool {
 		return false
 	}
 	return true
+}
+
+var totalLabels = names("total totals total: grand_total")
+
+// isTotal reports whether a table's row is the sum of the others: a label,
+// and otherwise no text.
+func isTotal(fields map[string]any) (labelled bool) {
+	for _, v := range fields {
+		if text, _ := v.(string); text != "" {
+			if labelled = totalLabels.has(text); !labelled {
+				return false
+			}
+		}
+	}
+	return labelled
 }

@@ -3,9 +3,9 @@
 // one group a row or one rollout a row. docs/input.md is its manual.
 //
 // Rows pass through three stages. A schema finds the column for each role
-// (schema.go). Rows wait until the file is seen to have the columns it needs
+// (plan.go). Rows wait until the file is seen to have the columns it needs
 // (vet.go). Then a row is either a group (group.go) or a rollout to be joined
-// with others (regroup.go).
+// with others (join.go).
 package dataset
 
 import (
@@ -108,7 +108,11 @@ func (r *Reader) read(out *output) error {
 		if err != nil {
 			return err
 		}
-		if join == nil && row.single {
+		switch {
+		case join != nil || !row.single:
+		case row.plan.plural && out.groups > 0:
+			row.rejected = row.stray()
+		default:
 			join = r.newJoiner(rejected, out)
 			defer join.close()
 		}

@@ -14,6 +14,9 @@ func (r *Reader) group(row row) (*assay.Group, error) {
 	if err := r.checkSize(row, len(list)); err != nil {
 		return nil, err
 	}
+	if isColumnwise(row.values[prompt], len(list)) {
+		return nil, row.reject("invalid field", "%s: found a list of texts, one for each response, as if this were a table stored by columns; write one object for each row", row.column(prompt).name)
+	}
 	for of := tokens; of < numRoles; of++ {
 		if row.values[of] == nil {
 			continue
@@ -31,6 +34,16 @@ func (r *Reader) group(row row) (*assay.Group, error) {
 	return parse(row, row.fields, list)
 }
 
+// isColumnwise reports whether a prompt is really the prompts of n rows.
+func isColumnwise(prompts any, n int) bool {
+	list, _ := prompts.([]any)
+	if len(list) != n || n < 2 {
+		return false
+	}
+	_, isText := list[0].(string)
+	return isText
+}
+
 func (r *Reader) checkSize(first row, n int) error {
 	if n <= r.opts.MaxResponses {
 		return nil
@@ -41,11 +54,16 @@ func (r *Reader) checkSize(first row, n int) error {
 // spread returns a role's value for each of n responses, or false if v is
 // about the group as a whole. A list of another length is left as it is.
 func spread(of role, v any, n int) ([]any, bool) {
-	if list, ok := v.([]any); ok {
-		return list, true
-	}
 	if object, ok := v.(map[string]any); ok && of == rewards {
 		return transpose(object, n)
+	}
+	return asList(v, n)
+}
+
+// asList lets a lone value stand for the list of a group of one.
+func asList(v any, n int) ([]any, bool) {
+	if list, ok := v.([]any); ok {
+		return list, true
 	}
 	return []any{v}, n == 1
 }
@@ -60,7 +78,7 @@ func transpose(byName map[string]any, n int) ([]any, bool) {
 		if byName[name] == nil {
 			continue
 		}
-		values, ok := spread(tokens, byName[name], n)
+		values, ok := asList(byName[name], n)
 		if !ok || len(values) != n {
 			return values, ok
 		}

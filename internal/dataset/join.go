@@ -55,7 +55,7 @@ func (b *batcher) flush() {
 
 func (b *batcher) finish() error {
 	if b.taken > 0 {
-		b.reader.notes.addf("the last group has %d rows, not %d", b.taken, b.reader.opts.GroupSize)
+		b.reader.notes.addf("the last group has %d of %d rows", b.taken, b.reader.opts.GroupSize)
 	}
 	b.flush()
 	return nil

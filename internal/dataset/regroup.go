@@ -100,7 +100,7 @@ func (g *regrouper) replay(members []uint32) error {
 			g.out.send(g.reader.group(r))
 			continue
 		case g.sawLists && r.plan.plural:
-			r.rejected = r.reject("invalid field", "%s: found one response, want a list as in other rows", r.column(responses).name)
+			r.rejected = r.stray()
 		}
 		// Checked here too, so that a wrong id column cannot load the whole file.
 		if err := g.reader.checkSize(r, len(members)); err != nil {
@@ -116,6 +116,9 @@ func (g *regrouper) replay(members []uint32) error {
 // note tells the user how the groups were found.
 func (g *regrouper) note(runSize int) {
 	const otherwise = "name a group id with --map id=COLUMN, or pass --group-size"
+	if g.sawLists {
+		return // the rows of one rollout are then strays
+	}
 	notes := &g.reader.notes
 	if runSize > 0 {
 		notes.addf("took each run of rows with one prompt as groups of %d, as TRL logs them; if that is wrong, pass --group-size", runSize)
@@ -126,7 +129,7 @@ func (g *regrouper) note(runSize int) {
 	if g.alone {
 		notes.addf("took each row with neither id nor prompt as a group of its own; to join them, %s", otherwise)
 	}
-	if g.byID > 1 && g.ids == g.byID && !g.sawLists {
+	if g.byID > 1 && g.ids == g.byID {
 		notes.addf("no two rows share an id, so each is a group of its own; to join them, %s, or group by prompt with --map id=", otherwise)
 	}
 }

@@ -90,6 +90,9 @@ func (s *schema) readResponses(r *row) *assay.RowError {
 			return r.reject("invalid field", "%s: found the text %.40q, which starts a list but is none in JSON or Python; if it is one response, pass --map response=%s", c.name, text, c.name)
 		}
 	}
+	if s.traits.Untyped && v == "" && isTotal(r.fields) {
+		return r.reject("no responses", "this looks like a spreadsheet's row of totals; delete it")
+	}
 	list, isList := v.([]any)
 	if v == nil && r.plan.plural {
 		return r.reject("no responses", "%s: found null, want a list", c.name)
@@ -97,6 +100,11 @@ func (s *schema) readResponses(r *row) *assay.RowError {
 	r.values[responses] = v
 	r.single = !isList || c.parts == nil && !r.plan.plural && isConversation(list)
 	return nil
+}
+
+// stray rejects a row of one rollout whose column holds lists in other rows.
+func (r *row) stray() *assay.RowError {
+	return r.reject("invalid field", "%s: found one response, want a list as in other rows", r.column(responses).name)
 }
 
 // isConversation reports whether a list is of messages.

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -30,5 +31,17 @@ func listOf(names []string, conjunction string) string {
 		return quoted[0]
 	default:
 		return strings.Join(quoted[:n-1], ", ") + " " + conjunction + " " + quoted[n-1]
+	}
+}
+
+// notes are remarks for the user, each made once.
+type notes []string
+
+// maxNotes bounds the notes of a file whose every row has other columns.
+const maxNotes = 32
+
+func (n *notes) addf(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); len(*n) < maxNotes && !slices.Contains(*n, note) {
+		*n = append(*n, note)
 	}
 }

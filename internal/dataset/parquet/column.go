@@ -114,7 +114,7 @@ func (c *column) decoderFor(p page) (decoder, error) {
 	switch e := p.encoding; {
 	case e == format.Plain:
 		return plain(p.values, c.width), nil
-	case e == format.PlainDictionary || e == format.RLEDictionary:
+	case e == format.PlainDictionary || e == format.RLEDictionary: //nolint:staticcheck // older files use the first
 		return indexed(p.values, c.dictionary), nil
 	case e == format.RLE && c.width == oneBit:
 		return booleanRuns(p.values), nil

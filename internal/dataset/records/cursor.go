@@ -69,7 +69,8 @@ func (c *cursor) makeRoom() {
 		// Doubling stops just past the limit, where the row is let go.
 		room = make([]byte, 0, len(kept)+min(len(kept), max(c.limit-len(kept), 0)+sampleBytes))
 	}
-	c.buf, c.pos, c.start = append(room, kept...), c.pos-c.start, 0
+	room = append(room, kept...)
+	c.buf, c.pos, c.start = room, c.pos-c.start, 0
 }
 
 // begin starts a row at the cursor and returns its line.

@@ -77,6 +77,8 @@ func (j *jsonReader) seekRow() bool {
 			j.arrayLine, j.wrapped = 0, false
 		case j.has(0, bom):
 			j.pos += len(bom)
+		case j.has(0, fence):
+			j.skipLine()
 		case j.arrayLine > 0:
 			if j.wantsComma && j.indent == 0 && b == '{' {
 				j.arrayLine = 0 // JSON Lines, whose first line only looked like an array

@@ -36,7 +36,7 @@ type Traits struct {
 	Table bool
 	// Untyped reports that every value is the text of a cell. See [Infer].
 	Untyped bool
-	// DecimalComma reports that a half may be written 0,5.
+	// DecimalComma reports that a comma in a number is its decimal point.
 	DecimalComma bool
 }
 

@@ -75,6 +75,8 @@ func (t *tableReader) all(yield func(Record, error) bool) {
 		case err != nil:
 		case cells == nil:
 			return
+		case len(cells) == 1 && cells[0] == fence:
+			continue
 		case len(cells) > 1 && slices.Equal(cells, t.header):
 			t.source.notef("skipped rows that repeat the header")
 			continue

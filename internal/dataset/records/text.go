@@ -10,7 +10,11 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 )
 
-const bom = "\uFEFF"
+const (
+	bom = "\uFEFF"
+	// fence starts the lines around data that was copied from Markdown.
+	fence = "```"
+)
 
 // decoded returns r as UTF-8, converted if it is UTF-16 or UTF-32.
 func (s *Source) decoded(r *bufio.Reader) *bufio.Reader {
@@ -52,7 +56,7 @@ func withNewlines(r *bufio.Reader) io.Reader {
 			if firstEnd == 0 && (c == '\r' || c == '\n') {
 				firstEnd = c
 			}
-			if c == firstEnd && c == '\r' {
+			if c == '\r' && firstEnd == '\r' {
 				c = '\n'
 			}
 			out = append(out, c)
