@@ -66,8 +66,13 @@ func (c *cursor) makeRoom() {
 	}
 	kept, room := c.buf[c.start:], c.buf[:0]
 	if len(kept) > cap(c.buf)/2 {
-		// Doubling stops just past the limit, where the row is let go.
-		room = make([]byte, 0, len(kept)+min(len(kept), max(c.limit-len(kept), 0)+sampleBytes))
+		size := 2 * len(kept)
+		if size >= c.limit/4 {
+			// One step to just past the limit, where the row is let go, saves
+			// the largest copies. Memory that is never written costs nothing.
+			size = max(min(c.limit, 8*len(kept)), len(kept)) + sampleBytes
+		}
+		room = make([]byte, 0, size)
 	}
 	room = append(room, kept...)
 	c.buf, c.pos, c.start = room, c.pos-c.start, 0
