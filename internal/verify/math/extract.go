@@ -1,0 +1,346 @@
+package math
+
+import (
+	"iter"
+	"slices"
+	"strings"
+)
+
+// A candidate is the part of a text that states its answer.
+type candidate struct {
+	text   string
+	source string // how it was found, for evidence
+	end    int    // where it ends in the text
+}
+
+// The sources of a candidate.
+const (
+	fromBox         = "box"
+	fromMarker      = "#### marker"
+	fromFinalAnswer = "final answer"
+	fromCue         = "answer cue"
+	fromAnswerBlock = "answer block"
+	fromLastFormula = "last formula"
+	fromWholeText   = "whole text"
+)
+
+// An extractor finds the answer that a text commits to. It never looks at
+// the reference's value, so it cannot pick the candidate that happens to match.
+type extractor struct {
+	// strict accepts only a box or a marker.
+	strict bool
+	// words says that the answer is expected to be words rather than mathematics.
+	words bool
+}
+
+// declared returns the answer that the text announces. The most explicit kind
+// of announcement wins, and of those the last:
+//
+//  1. "final answer … X. I hope", the sign-off of Minerva's prompt;
+//  2. a box, "#### X", or "final answer is X";
+//  3. "answer: X", a line "A: X", or X further on in a "final answer" sentence;
+//  4. X in the rest of a sentence with "answer".
+func (x extractor) declared(text string) (best candidate, found bool) {
+	bestTier := 0
+	offer := func(tier int, c candidate) {
+		if !found || tier < bestTier || tier == bestTier && c.end > best.end {
+			best, bestTier, found = c, tier, true
+		}
+	}
+	if c, ok := lastBoxes(text); ok {
+		offer(2, c)
+	}
+	if c, ok := lastMarker(text); ok {
+		offer(2, c)
+	}
+	if x.strict {
+		return best, found
+	}
+	cues := findCues(text)
+	for i, cue := range slices.Backward(cues) {
+		limit := len(text)
+		if i+1 < len(cues) {
+			limit = cues[i+1].start
+		}
+		// Reading a clause is the costly part, so do it only where it could win.
+		clause := text[cue.end:max(limit, cue.end)]
+		signedOff := cue.final && strings.Contains(clause[:min(len(clause), maxLength)], "I hope")
+		if found && !signedOff && (cue.tier() > bestTier || cue.tier() == bestTier && limit <= best.end) || bestTier == 1 {
+			continue
+		}
+		if c, direct, ok := x.afterCue(clause); ok {
+			c.end += cue.end
+			tier := cue.tier()
+			if c.source = fromCue; cue.final {
+				c.source = fromFinalAnswer
+			}
+			switch {
+			case signedOff && strings.HasPrefix(strings.TrimLeft(text[c.end:], " .$\"\n"), "I hope"):
+				tier = 1
+			case cue.final && !direct:
+				tier = 3
+			}
+			offer(tier, c)
+		}
+	}
+	return best, found
+}
+
+// undeclared returns the best guess at the answer of a text that announces none.
+func (x extractor) undeclared(text string) (candidate, bool) {
+	text = strings.TrimSpace(text)
+	if x.words || len(text) < 256 && !hasProse(text) {
+		return candidate{text: text, source: fromWholeText}, text != ""
+	}
+	for end := len(text); end > 0; {
+		start := max(strings.LastIndex(text[:end], "\n\n"), 0)
+		paragraph := text[start:end]
+		runs := slices.DeleteFunc(findRuns(paragraph, false), func(r run) bool { return !r.substantial })
+		if len(runs) > 0 {
+			return candidate{text: joinRuns(paragraph, runs, len(runs)-1).text, source: fromLastFormula}, true
+		}
+		end = start
+	}
+	return candidate{}, false
+}
+
+// A cue is a word that announces an answer.
+type cue struct {
+	start, end int
+	final      bool // "final answer"
+	colon      bool
+}
+
+func (c cue) tier() int {
+	switch {
+	case c.final:
+		return 2
+	case c.colon:
+		return 3
+	}
+	return 4
+}
+
+// occurrences yields the offset of each occurrence of a word.
+func occurrences(text, word string) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for at := 0; ; at += len(word) {
+			i := strings.Index(text[at:], word)
+			if at += i; i < 0 || !yield(at) {
+				return
+			}
+		}
+	}
+}
+
+func findCues(text string) []cue {
+	var cues []cue
+	add := func(start, end int) {
+		before := strings.TrimRight(text[:start], " _")
+		after := strings.TrimLeft(text[end:], "* ")
+		cues = append(cues, cue{
+			start: start, end: end,
+			final: hasSuffixFold(before, "final") || strings.HasSuffix(before, "最终"),
+			colon: strings.HasPrefix(after, ":") || strings.HasPrefix(after, "："),
+		})
+	}
+	// The rarest letters of "answer" are the quickest to search for.
+	for _, tail := range []string{"wer", "WER"} {
+		for at := range occurrences(text, tail) {
+			end := at + len(tail)
+			rest := strings.TrimPrefix(text[end:], "s")
+			if hasSuffixFold(text[:end], "answer") && !startsWith(rest, isLetter) {
+				add(end-len("answer"), len(text)-len(rest))
+			}
+		}
+	}
+	for at := range occurrences(text, "答案") {
+		add(at, at+len("答案"))
+	}
+	for at := range occurrences(text, "A:") {
+		if at == 0 || text[at-1] == '\n' {
+			add(at, at+1)
+		}
+	}
+	slices.SortFunc(cues, func(a, b cue) int { return a.start - b.start })
+	return cues
+}
+
+func hasSuffixFold(s, suffix string) bool {
+	return len(s) >= len(suffix) && strings.EqualFold(s[len(s)-len(suffix):], suffix)
+}
+
+// afterCue finds the answer in the sentence that follows a cue. It is direct
+// if nothing but "is" or a colon comes before it.
+func (x extractor) afterCue(clause string) (c candidate, direct, ok bool) {
+	start, linked := afterLink(clause)
+	clause = clause[start:min(len(clause), start+2*maxLength)]
+	runs := findRuns(clause, true)
+	sentence := strings.Trim(clause[:sentenceEnd(clause, runs)], " *\r")
+	direct = len(runs) > 0 && strings.Trim(clause[:runs[0].start], "*_`\" $") == ""
+	switch {
+	case linked && sentence != "" && (x.words || !direct && isValueInWords(sentence)):
+		return candidate{text: sentence, end: start + len(sentence)}, true, true
+	case direct && (runs[0].substantial || !startsWith(strings.TrimLeft(clause[runs[0].end:], " '"), isLetter)):
+		c = joinRuns(clause, runs, 0)
+	default:
+		if runs = slices.DeleteFunc(runs, func(r run) bool { return !r.substantial }); len(runs) == 0 {
+			return c, false, false
+		}
+		// The value comes after the verb: "the area of face 2 is 19 cm, as required".
+		chosen := len(runs) - 1
+		for i, r := range runs {
+			if listed(copulas, lastWord(clause[:r.start])) {
+				chosen = i
+			}
+		}
+		c, direct = joinRuns(clause, runs, chosen), false
+	}
+	c.end += start
+	return c, direct, true
+}
+
+// afterLink returns where a clause goes on after "is", a colon and the like,
+// and whether there was such a link.
+func afterLink(clause string) (offset int, linked bool) {
+	rest := clause
+	for {
+		trimmed := strings.TrimLeft(rest, " \t\r\n*#")
+		linked = linked || strings.Contains(rest[:len(rest)-len(trimmed)], "\n")
+		rest = trimmed
+		word := rest[:span(rest, isLetter)]
+		for _, link := range []string{":", "：", "=", "是", "为", "}"} {
+			if strings.HasPrefix(rest, link) {
+				word = link
+			}
+		}
+		switch {
+		case word == "}" || listed(fillers, word) || word == "should" || word == "must" || word == "would" || word == "will":
+		case word != "" && (!isLetter(word[0]) || listed(copulas, strings.ToLower(word))):
+			linked = true
+		default:
+			return len(clause) - len(rest), linked
+		}
+		rest = rest[len(word):]
+	}
+}
+
+// isValueInWords reports whether a sentence is a value such as "nine" or "no solution".
+func isValueInWords(sentence string) bool {
+	if len(sentence) > 40 {
+		return false
+	}
+	n, err := parse(lex(sentence, groupThousands))
+	return err == nil && startsWith(sentence, isLetter) && (n.kind == number || n.kind == set || n.kind == infinity || n.kind == reals)
+}
+
+// lastWord returns the word that a text ends with, fillers and markup aside.
+func lastWord(text string) string {
+	for {
+		text = strings.TrimRight(text, " *$:")
+		start := len(text)
+		for endsWith(text[:start], isLetter) {
+			start--
+		}
+		if word := strings.ToLower(text[start:]); !listed(fillers, word) {
+			return word
+		}
+		text = text[:start]
+	}
+}
+
+// lastMarker finds GSM8K's "#### 64", passing over Markdown headings.
+func lastMarker(text string) (c candidate, found bool) {
+	starts := slices.Collect(occurrences(text, "####"))
+	limit := len(text)
+	for _, at := range slices.Backward(starts) {
+		rest := strings.TrimLeft(text[at+len("####"):limit], " ")
+		start := limit - len(rest)
+		limit = at
+		line, _, _ := strings.Cut(rest[:min(len(rest), maxLength)], "\n")
+		digits := span(line, isDigit)
+		if heading := strings.TrimLeft(line[digits:], ".):"); digits > 0 && len(heading) < len(line[digits:]) && hasProse(heading) && startsWith(heading, isSpace) {
+			continue
+		}
+		if runs := findRuns(line, true); len(runs) > 0 && runs[0].substantial && strings.Trim(line[:runs[0].start], "*$") == "" {
+			c = joinRuns(line, runs, 0)
+			return candidate{text: c.text, source: fromMarker, end: start + c.end}, true
+		}
+	}
+	return c, false
+}
+
+// lastBoxes returns the last box, with any just before it that belong to the
+// same answer: \boxed{8} or \boxed{9} is a list of two.
+func lastBoxes(text string) (c candidate, found bool) {
+	starts := slices.Collect(occurrences(text, `\boxed`))
+	if others := slices.Collect(occurrences(text, `\fbox`)); others != nil {
+		starts = append(starts, others...)
+		slices.Sort(starts)
+	}
+	var parts []string
+	// A box ends before the next begins, which keeps unclosed ones cheap.
+	limit, next := len(text), 0
+	for _, at := range slices.Backward(starts) {
+		inside, end := boxAt(text[:limit], at)
+		if limit = at; inside == "" {
+			continue
+		}
+		if !found {
+			c, found = candidate{text: inside, source: fromBox, end: end}, true
+		} else if joiner := boxJoiner(text[end:next]); joiner == "" || len(c.text) > maxLength {
+			break
+		} else if !slices.Contains(parts, inside) {
+			c.text = inside + joiner + c.text
+		}
+		if next = at; !slices.Contains(parts, inside) {
+			parts = append(parts, inside)
+		}
+	}
+	return c, found
+}
+
+// boxAt returns the contents of a box and where it ends, or "" if it is empty or unclosed.
+func boxAt(text string, at int) (inside string, end int) {
+	rest := strings.TrimLeft(text[at+1+span(text[at+1:], isLetter):], " ")
+	if strings.HasPrefix(rest, "{") {
+		inside, rest, _ = braced(rest)
+	} else if startsWith(rest, isDigit) {
+		n := span(rest, func(c byte) bool { return !isSpace(c) && c != '$' })
+		inside, rest = rest[:n], rest[n:]
+	}
+	return strings.TrimSpace(inside), len(text) - len(rest)
+}
+
+// Words after which a box replaces the one before, instead of adding to it.
+var revisions = table(`wait actually no but however mistake correction instead sorry so thus therefore hence final answer`)
+
+// boxJoiner returns what joins two boxes across a gap, or "" if nothing does.
+func boxJoiner(gap string) string {
+	if len(gap) >= 70 {
+		return ""
+	}
+	words := proseWords(gap)
+	switch {
+	case slices.Contains(words, "or") || strings.Contains(gap, "或"):
+		return " or "
+	case slices.ContainsFunc(words, func(word string) bool { return listed(revisions, word) }):
+		return ""
+	case slices.Contains(words, "and") || strings.ContainsAny(gap, ",;，、和") || len(words) == 0 && !strings.ContainsAny(gap, "=."):
+		return ", "
+	}
+	return ""
+}
+
+// proseWords returns the words of a text in lower case, without commands and single letters.
+func proseWords(text string) []string {
+	var words []string
+	for i := 0; i < len(text); i++ {
+		n := span(text[i:], isLetter)
+		if n > 1 && (i == 0 || text[i-1] != '\\') {
+			words = append(words, strings.ToLower(text[i:i+n]))
+		}
+		i += n
+	}
+	return words
+}

@@ -1,0 +1,116 @@
+package math
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/reward/rewardtest"
+)
+
+// Each line is "reference ✓ right response ✗ wrong response".
+var extractions = map[string]string{
+	"boxes": `
+		18 ✓ So \boxed{18}. Check: 18 + 2 = 20. ✓ \fbox{18} ✓ $\boxed 18$ ✓ \boxed{\boxed{18}} ✓ \boxed {18} ✓ Put it in \boxed{}. It is 18. ✓ \boxed{18} \boxed{1 ✗ So \boxed{18 ✗ 18, so \boxed{\frac{18}{\zzz}}
+		18 ✓ \boxed{17}. Wait, that is wrong. \boxed{18} ✓ x is \boxed{3}, so the area is \boxed{18} ✓ \boxed{18}, that is, \boxed{18.0} ✗ \boxed{17} \boxed{18} ✗ \boxed{17}, \boxed{18} ✗ $\boxed{17}$ or perhaps $\boxed{18}$ ✗ \boxed{17}⏎\boxed{18} ✗ \boxed{18}. No, it is \boxed{17}.
+		18 ✓ \boxed{18}⏎This final answer agrees with step 2. ✓ \boxed{18}⏎Answer: 5 steps were used ✗ \boxed{18}⏎The final answer is 17.
+		2, 3 ✓ $x = \boxed{3}$ and $x = \boxed{2}$ ✗ \boxed{2}`,
+	"cues": `
+		18 ✓ The answer is 18, since 9 + 9 = 18 and 3 > 2. ✓ **Answer:** 18⏎It took 3 steps. ✓ ANSWER: **18** in 3 steps ✓ Final answer:⏎⏎$$⏎18⏎$$⏎Step 4 was hard. ✓ ### Final Answer⏎18⏎⏎Checked 2 times. ✓ The answer is $18. ✓ The answer is 18! ✓ The answer is 18 (9 each). ✓ The answer is eighteen. ✓ 答案是18个，共3组。
+		18 ✓ The answer to part 2 is 18 apples. ✓ Answer: Tom has 18 apples. ✓ Final Answer: the area of face 2 is 18 cm after 3 cuts. ✓ It makes 18.⏎I hope this answer helps. ✓ Answer: x = 18 ✓ Answer: 17⏎Sorry.⏎Answer: 18 ✓ The final answer is $18$. I hope it is correct.⏎Problem 2: \boxed{5}
+		18 ✗ The answer is not 18. ✗ The answer isn't 18. ✗ The answer is 18 or 19. ✗ The answer is 18, or maybe 19. ✗ The answer is 18 apples or 19 apples. ✗ The answer is more than 18. ✗ The answer is -18. ✗ The answer is 18/5. ✗ The answer is 18^2. ✗ Answer: 18 million ✗ The answer is 17. Some say 18. ✗ A: 18+Ann's age ✗ The answer is 18x.
+		18 ✓ 9*2 = <<9*2=18>>18⏎#### 18⏎2 more lines ✓ #### 1. Add 5⏎It is 18. ✓ #### Step 3⏎It is 18. ✓ 3 steps⏎A: 18⏎Q: what is 2+2? ✗ #### 17⏎18`,
+	"no cue": `
+		18 ✓ 18 ✓ She has $18 left. ✓ It costs $5 and $13, so $18 in all. ✓ 5 + 13 = 18 ✓ It is an 18-year plan. ✓ - 18 apples ✓ So \(18\) is the value of \(x\). ✓ We get 18.<|im_end|> ✓ It is 18 molecules of H2O ✓ She has 18 a day. ✓ (that makes 18 eggs) ✗ 17, 18 ✗ It is not 18. ✗ Q18 ✗ I cannot tell. ✗
+		2.5 ✓ Cela fait 2,5 litres. ✓ It is 2 1/2 cups. ✓ about 2.5m² ✗ \boxed{2,5}
+		1500 ✓ It is 1 500 km. ✓ It is $1,500.00. ✓ It is 1.5 thousand.
+		(1, 2) ✓ The point is (1, 2). ✓ So x = 1 and y = 2. ✗ The point is (2, 1).
+		\frac{\sqrt3}{2} ✓ It equals sqrt(3)/2 exactly. ✓ It equals √3 / 2. ✓ We get \frac{\sqrt{3}}{2} here. ✓ It is 3**0.5/2. ✓ \begin{align*} s &= \sin 60^\circ \\ &= \frac{\sqrt3}{2} \end{align*} ✗ It equals sqrt(3).
+		y = 2x + 1 ✓ The line is y = 2x + 1. ✓ The line is 2 x - y + 1 = 0, as drawn. ✗ The line is y = 3x + 1.
+		x \ge 2 ✓ We need x >= 2. ✓ So x ≥ 2 must hold. ✓ It is [2, inf). ✗ We need x > 2.
+		\text{east} ✓ East. ✓ The answer is east. ✓ Answer: **East** ✗ The answer is west, not east.
+		C ✓ The answer is C. ✓ Answer: (C) ✗ The answer is B.`,
+	"thinking and answer blocks": `
+		18 ✓ <think>17?</think><answer>18</answer> 3 steps ✓ <answer>17</answer><answer> $x = 18$ </answer> ✓ <answer>She sells 18 eggs.</answer> ✓ 17?</think>18 ✗ <think>\boxed{18}</think> ✗ <think>\boxed{18} ✗ \boxed{18}<answer>17</answer> ✗ <think></think>18<think>`,
+}
+
+func TestExtraction(t *testing.T) {
+	scorer := rewardtest.New(t, new(Settings), "")
+	for topic, lines := range extractions {
+		t.Run(topic, func(t *testing.T) {
+			forEachCase(lines, func(reference, response string, want float64) {
+				if s := rewardtest.One(t, scorer, reference, response); s.Value == nil || *s.Value != want {
+					t.Errorf("%q against %s: want %v, got %v %s", response, reference, want, s.Evidence, s.Error)
+				}
+			})
+		})
+	}
+}
+
+func TestOptions(t *testing.T) {
+	for settings, lines := range map[string]string{
+		"strict: true":        `18 ✓ \boxed{18} ✓ #### 18 ✓ <answer>18</answer> ✗ The final answer is 18. ✗ 18`,
+		"digits: 3":           `\frac13 ✓ 0.333 ✗ 0.33 ✗ 0.334`,
+		"tolerance: 0.01":     `200 ✓ 202 ✓ 198.5 ✗ 202.1 ✗ -200`,
+		"decimal_comma: true": `1,5 ✓ 1.5 ✓ \boxed{1,50} ✗ \boxed{1, 5}`,
+	} {
+		scorer := rewardtest.New(t, new(Settings), settings)
+		forEachCase(lines, func(reference, response string, want float64) {
+			if s := rewardtest.One(t, scorer, reference, response); *s.Value != want {
+				t.Errorf("with %s, %q against %s: want %v, got %v", settings, response, reference, want, s.Evidence)
+			}
+		})
+	}
+}
+
+func TestReferences(t *testing.T) {
+	scorer := rewardtest.New(t, new(Settings), "")
+	for _, reference := range []any{json.Number("18"), json.Number("1.8e1"), 18, 18.0, []any{"18"}, "018\n"} {
+		if s := rewardtest.One(t, scorer, reference, "18"); s.Value == nil || *s.Value != 1 {
+			t.Errorf("%#v: %+v", reference, s)
+		}
+	}
+	for cause, references := range map[string][]any{
+		"no reference":  {nil, "", " ", json.Number("NaN")},
+		"bad reference": {"$$", "?", `\frac{1}{`, `\boxed{}`, []any{"1", "2"}, map[string]any{"answer": "1"}},
+	} {
+		for _, reference := range references {
+			if s := rewardtest.One(t, scorer, reference, `\boxed{1}`); s.Cause() != cause {
+				t.Errorf("%#v: want %s, got %+v", reference, cause, s)
+			}
+		}
+	}
+}
+
+func TestEvidence(t *testing.T) {
+	scorer := rewardtest.New(t, new(Settings), "")
+	for _, tt := range []struct {
+		reference, response, reason string
+		unsettled                   bool
+	}{
+		{"12", `\boxed{24/2}`, "equal to the reference", false},
+		{"12", `\boxed{13}`, "differs from the reference", false},
+		{"12", `No idea.`, "no answer", false},
+		{"12", `\boxed{\zzz{12}}`, "the answer does not parse", true},
+		{"12", `\boxed{9^{9^{9^9}}}`, "cap hit", true},
+		{"12", `\boxed{` + strings.Repeat("(", 200) + "12" + strings.Repeat(")", 200) + `}`, "cap hit", true},
+		{"Ann wins the game", `\boxed{Ann}`, "perhaps only in wording", true},
+	} {
+		s := rewardtest.One(t, scorer, tt.reference, tt.response)
+		if reason, _ := s.Evidence["reason"].(string); !strings.Contains(reason, tt.reason) || s.Unsettled != tt.unsettled {
+			t.Errorf("%.40s: got %+v", tt.response, s)
+		}
+	}
+}
+
+func TestCopyingTheQuestionEarnsNothing(t *testing.T) {
+	scores := rewardtest.Group(t, rewardtest.New(t, new(Settings), ""), &assay.Group{
+		Prompt:    []assay.Message{{Role: "user", Content: "Solve $3x+1=16$."}},
+		Reference: "x = 5",
+		Rollouts:  []assay.Rollout{{Text: `\boxed{3x + 1 = 16}`}, {Text: `\boxed{x - 5 = 0}`}},
+	})
+	if *scores[0].Value != 0 || *scores[1].Value != 1 {
+		t.Errorf("got %v and %v", scores[0].Evidence, scores[1].Evidence)
+	}
+}
