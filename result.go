@@ -30,6 +30,8 @@ type Outcome struct {
 	Kept bool `json:"kept"`
 	// FailedGate names the gate that the rollout failed, if any.
 	FailedGate string `json:"failed_gate,omitempty"`
+	// OverlongPenalty is what DAPO added to Reward for the rollout's length.
+	OverlongPenalty float64 `json:"overlong_penalty,omitempty"`
 	// Z is each reward standardised within the group, before weights. It is
 	// set when a decoupled estimator combines two or more rewards.
 	Z map[string]float64 `json:"z,omitempty"`

@@ -23,7 +23,7 @@ const MaxMagnitude = 1e50
 // A Group holds the rewards of the rollouts for one prompt.
 type Group struct {
 	// Rewards is indexed [reward][rollout]. NaN is a missing value. A reward
-	// that does not apply to this group is nil.
+	// that does not apply to this group is empty.
 	Rewards [][]float64
 	// Tokens is the length of each rollout, and sets the size of the group.
 	Tokens []int
@@ -113,7 +113,7 @@ func (e *Estimator) check(g Group) error {
 		}
 	}
 	for k, values := range g.Rewards {
-		if values != nil && len(values) != n {
+		if len(values) > 0 && len(values) != n {
 			return fmt.Errorf("reward %d has %d values for %d lengths", k, len(values), n)
 		}
 		for i, r := range values {

@@ -39,7 +39,7 @@ func (e *Estimator) withinGroup(g Group) Result {
 	}
 	t.enrol(g)
 	for k, values := range g.Rewards {
-		if values != nil {
+		if len(values) > 0 {
 			t.Z[k] = numbers[rewards+k*size:][:size:size]
 			e.add(&t, k, values)
 		}
@@ -64,7 +64,7 @@ func (t *tally) enrol(g Group) {
 		r := &t.Rollouts[i]
 		failers = failers || g.status(i) == Failed
 		for _, values := range g.Rewards {
-			if values != nil && !math.IsNaN(values[i]) {
+			if len(values) > 0 && !math.IsNaN(values[i]) {
 				r.compared = g.status(i) == Passed
 				break
 			}

@@ -46,6 +46,16 @@ func (n Node) Locate(err error) error {
 	return n.Get(e.Path).Errorf("%s", e.Problem)
 }
 
+// Resembling returns the entry whose key looks like a misspelling of key.
+func (n Node) Resembling(key string) (Node, bool) {
+	for _, child := range n.children {
+		if child.Key != key && distance(strings.ToLower(child.Key), key) <= 2 {
+			return child, true
+		}
+	}
+	return Node{}, false
+}
+
 // Suggest says what to write in place of a name that is not among the valid ones.
 func Suggest(name string, valid []string) string {
 	list := strings.Join(valid, ", ")

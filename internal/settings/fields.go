@@ -15,6 +15,7 @@ package settings
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -50,6 +51,11 @@ func Fields(targets ...any) []Field {
 		}
 	}
 	return fields
+}
+
+// Takes reports whether one of the structs that targets point to has the key.
+func Takes(key string, targets ...any) bool {
+	return slices.ContainsFunc(Fields(targets...), func(f Field) bool { return f.Key == key })
 }
 
 func bound(tag string) *float64 {

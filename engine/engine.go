@@ -1,0 +1,83 @@
+// Package engine turns a recipe into a running pipeline: groups of rollouts
+// go in, and rewards, advantages and their evidence come out.
+//
+// [Load] or [New] builds an [Engine]. [Engine.Score] scores groups in memory,
+// and [Engine.Stream] scores any number of them in bounded memory; both give
+// the same results. Recipes are described in docs/recipes.md.
+package engine
+
+import (
+	"context"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/advantage"
+)
+
+// An Engine scores groups by one recipe. It is safe for concurrent use.
+type Engine struct {
+	columns   []*column // in the recipe's order
+	order     []*column // in the order of scoring
+	lastGate  *column   // in that order, or nil
+	estimator *advantage.Estimator
+
+	prefilled      bool
+	truncated      string
+	needsReference bool
+	warnings       []string
+}
+
+// NeedsReference reports whether a reward cannot do without [assay.Group.Reference].
+func (e *Engine) NeedsReference() bool { return e.needsReference }
+
+// Score returns a result for each group, in order, using all cores. The groups
+// of one step, or all those without a step, are a batch: whitening spans it.
+func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Result, error) {
+	source := func(yield func(*assay.Group, error) bool) {
+		for _, g := range groups {
+			if !yield(g, nil) {
+				return
+			}
+		}
+	}
+	var sheets []*sheet
+	batches := e.newBatches()
+	err := inOrder(ctx, source, e.concurrency(), func(ctx context.Context, g *assay.Group, _ *assay.RowError) (*sheet, error) {
+		return e.score(ctx, g)
+	}, func(s *sheet) error {
+		sheets = append(sheets, s)
+		return batches.of(s.group.Step).Add(s.matrix)
+	})
+	if err != nil {
+		return nil, err
+	}
+	results := make([]assay.Result, len(sheets))
+	for i, s := range sheets {
+		estimate, err := batches.of(s.group.Step).Result(s.matrix)
+		if err != nil {
+			return nil, err
+		}
+		results[i] = e.result(s, estimate)
+	}
+	return results, nil
+}
+
+// batches keeps one batch for each step, and one for groups without a step.
+type batches struct {
+	estimator *advantage.Estimator
+	stepless  *advantage.Batch
+	byStep    map[int64]*advantage.Batch
+}
+
+func (e *Engine) newBatches() *batches {
+	return &batches{e.estimator, e.estimator.NewBatch(), map[int64]*advantage.Batch{}}
+}
+
+func (b *batches) of(step *int64) *advantage.Batch {
+	if step == nil {
+		return b.stepless
+	}
+	if b.byStep[*step] == nil {
+		b.byStep[*step] = b.estimator.NewBatch()
+	}
+	return b.byStep[*step]
+}

@@ -1,0 +1,48 @@
+package engine
+
+import "github.com/assay/assay/internal/settings"
+
+// recipeKeys are the top level of a recipe.
+type recipeKeys struct {
+	Rewards   settings.Node `key:"rewards" required:"" help:"The rewards by name, as in {correct: {type: math}}. Each is a column of the reward matrix unless it is a gate."`
+	Advantage advantageKeys `key:"advantage" help:"How rewards become advantages. Without it the estimator is gdpo, unwhitened."`
+	Thinking  string        `key:"thinking" default:"inline" enum:"inline,prefilled" help:"Set prefilled if the chat template opens the think block. A rollout with no closing tag then never finished."`
+	Truncated string        `key:"truncated" default:"score" enum:"score,wrong,mask" help:"What a cut-off rollout gets: scored as it stands, marked wrong, or left out with advantage 0."`
+	Schema    string        `key:"$schema" help:"Where an editor finds the recipe's JSON Schema. It is not read."`
+}
+
+// advantageKeys convert to advantage.Options, which holds the defaults.
+type advantageKeys struct {
+	Estimator     string   `key:"estimator" enum:"grpo,dr_grpo,rloo,reinforce_pp_baseline,dapo,gdpo,gd2po_hard,gd2po_snr" help:"The method. Without it the estimator is gdpo, unwhitened."`
+	Convention    string   `key:"convention" default:"verl" enum:"verl,trl" help:"Whose constants and edge cases to match."`
+	Whiten        *bool    `key:"whiten" help:"Standardise advantages over the batch. It is on when estimator names gdpo, gd2po_hard, gd2po_snr or reinforce_pp_baseline."`
+	Tau           *float64 `key:"tau" default:"0.8" help:"For gd2po_snr, the least signal-to-noise ratio that keeps a rollout in conflict, from 0 to 1."`
+	Scale         string   `key:"scale" default:"group" enum:"group,batch" help:"For grpo, whose standard deviation to divide by."`
+	MaxLength     int      `key:"max_length" default:"20480" min:"1" help:"For dapo, the tokens at which the overlong penalty reaches penalty_factor."`
+	Buffer        int      `key:"buffer" min:"1" help:"For dapo, how many tokens before max_length the penalty starts. Without it, a fifth of max_length."`
+	PenaltyFactor *float64 `key:"penalty_factor" default:"1" min:"0" help:"For dapo, the size of the overlong penalty."`
+	FilterOn      string   `key:"filter_on" default:"raw" enum:"raw,shaped" help:"For dapo, which reward must vary for a group to be kept: before or after the penalty."`
+}
+
+// estimatorOf names the one estimator that reads an advantage key.
+var estimatorOf = map[string]string{
+	"tau": "gd2po_snr", "scale": "grpo",
+	"max_length": "dapo", "buffer": "dapo", "penalty_factor": "dapo", "filter_on": "dapo",
+}
+
+// scorerKeys are taken by every reward and by every fallback.
+type scorerKeys struct {
+	Type           string        `key:"type" required:"" help:"The kind of reward, such as math."`
+	ReferenceField string        `key:"reference_field" help:"The column to use as the reference, such as extra_info.answer."`
+	Fallback       settings.Node `key:"fallback" help:"Another reward's settings, asked only about the rollouts that this one could not settle."`
+	FallbackOn     string        `key:"fallback_on" default:"unsettled" enum:"unsettled,rejected" help:"Set rejected to ask the fallback also about every rollout that did not pass."`
+	Threshold      *float64      `key:"threshold" help:"The least value that passes, for a gate or for fallback_on. Without it any value above 0 passes."`
+}
+
+// columnKeys are taken by every reward, but not by a fallback.
+type columnKeys struct {
+	Weight float64  `key:"weight" default:"1" min:"-1e12" max:"1e12" help:"What the reward is multiplied by. Decoupled estimators apply it after standardising."`
+	When   string   `key:"when" help:"A condition on the row's columns, such as data_source == \"gsm8k\". Where it is false the reward is absent."`
+	Gate   bool     `key:"gate" default:"false" help:"Make the reward a requirement instead of a column: a rollout that fails it ranks below all that pass."`
+	Needs  []string `key:"needs" help:"Other rewards whose values this one reads."`
+}

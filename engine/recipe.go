@@ -1,0 +1,245 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/settings"
+)
+
+// A RecipeError is a fault in a recipe, or a recipe that cannot be found.
+type RecipeError struct {
+	// Recipe is the file or name, and Line the line in it, or 0.
+	Recipe string
+	Line   int
+	// Problem names the key, what was found and what to try.
+	Problem string
+}
+
+func (e *RecipeError) Error() string {
+	if e.Line == 0 {
+		return e.Recipe + ": " + e.Problem
+	}
+	return fmt.Sprintf("%s:%d: %s", e.Recipe, e.Line, e.Problem)
+}
+
+// New builds an engine from a recipe in YAML or JSON. The name is for errors,
+// which are of type [*RecipeError].
+func New(name string, recipe []byte, opts Options) (*Engine, error) {
+	b := builder{Engine: new(Engine), types: slices.Clone(rewardTypes)}
+	for _, typeName := range slices.Sorted(maps.Keys(opts.Types)) {
+		own := func() reward.Settings { return &custom{opts.Types[typeName]} }
+		b.types = slices.Insert(b.types, 0, rewardType{name: typeName, settings: own, traits: judgesAnswer})
+	}
+	if err := b.build(recipe); err != nil {
+		failure := &RecipeError{Recipe: name, Problem: err.Error()}
+		if located, ok := errors.AsType[*settings.Error](err); ok {
+			failure.Line = located.Line
+		}
+		return nil, failure
+	}
+	return b.Engine, nil
+}
+
+// A builder assembles an Engine.
+type builder struct {
+	*Engine
+	types []rewardType
+}
+
+func (b *builder) warn(format string, args ...any) {
+	b.warnings = append(b.warnings, fmt.Sprintf(format, args...))
+}
+
+func (b *builder) build(recipe []byte) error {
+	root, err := settings.Parse(recipe)
+	if err != nil {
+		return err
+	}
+	var keys recipeKeys
+	if err := root.Decode(&keys); err != nil {
+		return err
+	}
+	b.prefilled, b.truncated = keys.Thinking == "prefilled", keys.Truncated
+
+	entries, err := keys.Rewards.Entries()
+	if err != nil {
+		return err
+	}
+	if len(entries) == 0 {
+		return keys.Rewards.Errorf("name at least one reward, as in {correct: {type: math}}")
+	}
+	var weights []float64
+	for _, entry := range entries {
+		c, err := b.column(entry)
+		if err != nil {
+			return err
+		}
+		if b.columns = append(b.columns, c); !c.gate {
+			weights = append(weights, c.weight)
+		}
+	}
+	if err := b.schedule(entries); err != nil {
+		return err
+	}
+	return b.buildEstimator(root.Get("advantage"), keys.Advantage, weights)
+}
+
+func (b *builder) buildEstimator(node settings.Node, keys advantageKeys, weights []float64) (err error) {
+	for _, key := range slices.Sorted(maps.Keys(estimatorOf)) {
+		if node.Get(key).Present() && keys.Estimator != estimatorOf[key] {
+			b.warn("advantage.%s has no effect: only the estimator %s reads it.", key, estimatorOf[key])
+		}
+	}
+	if tau := *keys.Tau; tau < 0 || tau > 1 {
+		b.warn("advantage.tau is %v, and is clamped to between 0 and 1.", tau)
+	}
+	if b.estimator, err = advantage.New(advantage.Options(keys), weights); err != nil {
+		return node.Locate(err)
+	}
+	return nil
+}
+
+func (b *builder) column(node settings.Node) (*column, error) {
+	var keys columnKeys
+	c := &column{name: node.Key, index: len(b.columns)}
+	var err error
+	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name}, ""); err != nil {
+		return nil, err
+	}
+	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
+	if c.gate && node.Get("weight").Present() {
+		b.warn("rewards.%s.weight has no effect: a gate is not added to the reward.", c.name)
+	}
+	if keys.When != "" {
+		if c.when, err = compileCondition(keys.When); err != nil {
+			return nil, node.Get("when").Locate(err)
+		}
+	}
+	return c, nil
+}
+
+// scorer builds a reward with its fallbacks. For a fallback, column is nil,
+// and env and referenceField are inherited.
+func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env, referenceField string) (*scorer, error) {
+	t, err := b.typeOf(node)
+	if err != nil {
+		return nil, err
+	}
+	keys, own := scorerKeys{ReferenceField: referenceField}, t.settings()
+	targets := []any{&keys, own}
+	if column != nil {
+		targets = append(targets, column)
+	}
+	for _, f := range settings.Fields(new(recipeKeys)) {
+		if misplaced := node.Get(f.Key); misplaced.Present() && !settings.Takes(f.Key, targets...) {
+			return nil, misplaced.Errorf("this key belongs at the top of the recipe, beside rewards")
+		}
+	}
+	if err := node.Decode(targets...); err != nil {
+		return nil, err
+	}
+	if column != nil {
+		env.Needs = column.Needs
+	}
+
+	s := &scorer{
+		traits:         t.traits,
+		referenceField: keys.ReferenceField,
+		threshold:      keys.Threshold,
+		cutOffIsWrong:  b.truncated == "wrong" && t.traits&judgesAnswer != 0,
+		askRejected:    keys.FallbackOn == "rejected",
+	}
+	if s.inner, err = own.New(env); err != nil {
+		return nil, node.Locate(err)
+	}
+	b.needsReference = b.needsReference || t.traits&readsReference != 0 && s.referenceField == ""
+	switch {
+	case keys.Fallback.Present():
+		s.fallback, err = b.scorer(keys.Fallback, nil, env, keys.ReferenceField)
+	case s.askRejected:
+		err = node.Get("fallback_on").Errorf("there is no fallback to ask; add one")
+	}
+	if s.threshold != nil && !s.askRejected && (column == nil || !column.Gate) {
+		err = node.Get("threshold").Errorf("only a gate or fallback_on: rejected reads it; add one of those")
+	}
+	return s, err
+}
+
+func (b *builder) typeOf(node settings.Node) (rewardType, error) {
+	names := make([]string, len(b.types))
+	for i, t := range b.types {
+		names[i] = t.name
+	}
+	if _, err := node.Entries(); err != nil {
+		return rewardType{}, node.Errorf("want a reward's settings, as in {type: math}")
+	}
+	given := node.Get("type")
+	switch i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, given.Text()) }); {
+	case i >= 0:
+		return b.types[i], nil
+	case given.Present():
+		return rewardType{}, given.Errorf("unknown type %.60q; %s", given.Text(), settings.Suggest(given.Text(), names))
+	}
+	if misspelt, ok := node.Resembling("type"); ok {
+		return rewardType{}, misspelt.Errorf(`unknown key; did you mean "type"?`)
+	}
+	return rewardType{}, given.Errorf("required; use one of %s", strings.Join(names, ", "))
+}
+
+// schedule orders the columns for scoring: gates first, and each reward after
+// those that it needs.
+func (b *builder) schedule(nodes []settings.Node) error {
+	names := make([]string, len(b.columns))
+	for i, c := range b.columns {
+		names[i] = c.name
+	}
+	var visit func(c *column, path []string) error
+	visit = func(c *column, path []string) error {
+		if slices.Contains(b.order, c) {
+			return nil
+		}
+		needs := nodes[c.index].Get("needs")
+		if slices.Contains(path, c.name) {
+			return needs.Errorf("these rewards need each other: %s", strings.Join(append(path, c.name), " → "))
+		}
+		for _, name := range c.needNames {
+			i := slices.Index(names, name)
+			if i < 0 {
+				return needs.Errorf("no reward is named %.60q; %s", name, settings.Suggest(name, names))
+			}
+			if err := visit(b.columns[i], append(path, c.name)); err != nil {
+				return err
+			}
+			c.needs = append(c.needs, b.columns[i])
+		}
+		if b.order = append(b.order, c); c.gate {
+			b.lastGate = c
+		}
+		return nil
+	}
+	for _, gates := range []bool{true, false} {
+		for _, c := range b.columns {
+			if c.gate != gates {
+				continue
+			}
+			if err := visit(c, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Options extend an engine beyond its recipe. The zero value adds nothing.
+type Options struct {
+	// Types adds reward types by name. A recipe uses one as {type: NAME}, with
+	// the keys that every reward takes. It replaces a built-in type of that name.
+	Types map[string]assay.Scorer
+}

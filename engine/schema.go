@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/assay/assay/internal/settings"
+)
+
+// Schema returns the JSON Schema of a recipe, for editors and validators.
+func Schema() []byte {
+	ref := func(name string) map[string]any { return map[string]any{"$ref": "#/$defs/" + name} }
+	property := func(schema map[string]any, key string) map[string]any {
+		return schema["properties"].(map[string]any)[key].(map[string]any)
+	}
+	// Choosing by "type" lets an editor report the one branch that applies.
+	variants := func(shared ...any) map[string]any {
+		var names, branches []any
+		for _, t := range rewardTypes {
+			branch := settings.Schema(append([]any{t.settings()}, shared...)...)
+			branch["description"] = t.summary
+			maps.Copy(property(branch, "fallback"), ref("fallback"))
+			names = append(names, t.name)
+			branches = append(branches, map[string]any{
+				"if":   map[string]any{"properties": map[string]any{"type": map[string]any{"const": t.name}}},
+				"then": branch,
+			})
+		}
+		return map[string]any{
+			"type": "object", "required": []string{"type"}, "allOf": branches,
+			"properties": map[string]any{"type": map[string]any{"enum": names}},
+		}
+	}
+
+	schema := settings.Schema(new(recipeKeys))
+	maps.Copy(property(schema, "rewards"), map[string]any{"type": "object", "minProperties": 1, "additionalProperties": ref("reward")})
+	schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
+	schema["title"] = "assay recipe"
+	schema["$defs"] = map[string]any{
+		"reward":   variants(new(scorerKeys), new(columnKeys)),
+		"fallback": variants(new(scorerKeys)),
+	}
+	text, err := json.MarshalIndent(schema, "", "  ")
+	if err != nil {
+		panic(err)
+	}
+	return append(text, '\n')
+}
+
+// Keys describes every recipe key and reward type, as text for a terminal.
+func Keys() string {
+	var b strings.Builder
+	for i, s := range sections() {
+		if i > 0 {
+			b.WriteString("\n")
+		}
+		fmt.Fprintf(&b, "%s\n%s", s.title, settings.Help(s.fields))
+	}
+	return b.String()
+}
+
+// A section is a set of keys that are documented together.
+type section struct {
+	name, title string
+	fields      []settings.Field
+}
+
+func sections() []section {
+	all := []section{
+		{"recipe", "At the top of a recipe", settings.Fields(new(recipeKeys))},
+		{"advantage", "Under advantage", settings.Fields(new(advantageKeys))},
+		{"reward", "In every reward", settings.Fields(new(scorerKeys), new(columnKeys))},
+	}
+	for _, t := range rewardTypes {
+		all = append(all, section{t.name, "type: " + t.name + ". " + t.summary, settings.Fields(t.settings())})
+	}
+	return all
+}

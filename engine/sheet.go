@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/reward"
+)
+
+// A column is one named reward of a recipe.
+type column struct {
+	name      string
+	index     int // in the recipe
+	scorer    *scorer
+	weight    float64
+	when      *condition // nil for always
+	gate      bool
+	needNames []string
+	needs     []*column
+}
+
+// A sheet is one group's scores, on their way to the estimator.
+type sheet struct {
+	group *assay.Group
+	// scores is indexed [column][rollout], and nil for a column that does not apply.
+	scores [][]assay.Score
+	// failedGate names, for each rollout, the gate that it failed.
+	failedGate []string
+	// matrix is what the estimator sees.
+	matrix advantage.Group
+	// absent lists, for each column with a `when`, the fields that the row lacks.
+	absent map[*column][]string
+}
+
+// score runs every reward on a group.
+func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
+	n := len(g.Rollouts)
+	s := &sheet{group: e.prepared(g), scores: make([][]assay.Score, len(e.columns)), failedGate: make([]string, n)}
+	s.matrix = advantage.Group{Tokens: make([]int, n), Status: make([]advantage.Status, n)}
+	for i := range g.Rollouts {
+		r := &g.Rollouts[i]
+		tokens, estimated := reward.Tokens(r)
+		// An estimate of nothing would drop the rollout from token-weighted whitening.
+		if s.matrix.Tokens[i] = tokens; estimated {
+			s.matrix.Tokens[i] = max(tokens, 1)
+		}
+		if e.truncated == "mask" && isCutOff(r) {
+			s.matrix.Status[i] = advantage.Excluded
+		}
+	}
+
+	// A rollout on which a gate is missing may yet fail another gate outright.
+	unsure := make([]bool, n)
+	for _, c := range e.order {
+		if err := s.fill(ctx, c); err != nil {
+			return nil, fmt.Errorf("reward %s: %w", c.name, err)
+		}
+		if !c.gate {
+			continue
+		}
+		for i, score := range s.scores[c.index] {
+			unsure[i] = unsure[i] || score.Error != ""
+			if score.Value != nil && !c.scorer.passes(score) {
+				s.failedGate[i], s.matrix.Status[i] = c.name, advantage.Failed
+			}
+		}
+		if c == e.lastGate {
+			s.exclude(unsure)
+		}
+	}
+	for _, c := range e.columns {
+		if !c.gate {
+			s.matrix.Rewards = append(s.matrix.Rewards, values(s.scores[c.index]))
+		}
+	}
+	return s, nil
+}
+
+func (s *sheet) exclude(rollouts []bool) {
+	for i, status := range s.matrix.Status {
+		if rollouts[i] && status == advantage.Passed {
+			s.matrix.Status[i] = advantage.Excluded
+		}
+	}
+}
+
+// fill scores one column, for the rollouts that are still in the running.
+func (s *sheet) fill(ctx context.Context, c *column) error {
+	if slices.ContainsFunc(c.needs, func(needed *column) bool { return s.scores[needed.index] == nil }) {
+		return nil
+	}
+	var undecided error
+	if c.when != nil {
+		holds, absent, err := c.when.holds(s.group)
+		if absent != nil {
+			if s.absent == nil {
+				s.absent = map[*column][]string{}
+			}
+			s.absent[c] = absent
+		}
+		if undecided = err; err == nil && !holds {
+			return nil
+		}
+	}
+	scores := make([]assay.Score, len(s.group.Rollouts))
+	s.scores[c.index] = scores
+	return scoreSome(ctx, c.scorer, s.withNeeds(c), scores, func(i int) bool {
+		lacking := slices.IndexFunc(c.needs, func(needed *column) bool { return s.scores[needed.index][i].Value == nil })
+		switch {
+		case s.matrix.Status[i] != advantage.Passed:
+			scores[i].Skipped = true
+		case undecided != nil:
+			scores[i] = assay.Missing("when failed", undecided.Error()+"; a column that the row lacks is nil, so use ?. or ?? on it")
+		case lacking >= 0:
+			scores[i] = assay.Missing("needed reward missing", c.needs[lacking].name+" has no value")
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+// withNeeds returns the group with the values that a column needs among each rollout's rewards.
+func (s *sheet) withNeeds(c *column) *assay.Group {
+	if len(c.needs) == 0 {
+		return s.group
+	}
+	view := *s.group
+	view.Rollouts = slices.Clone(view.Rollouts)
+	for i := range view.Rollouts {
+		rewards := make(map[string]float64, len(c.needs))
+		maps.Copy(rewards, view.Rollouts[i].Rewards)
+		for _, needed := range c.needs {
+			if value := s.scores[needed.index][i].Value; value != nil {
+				rewards[needed.name] = *value
+			}
+		}
+		view.Rollouts[i].Rewards = rewards
+	}
+	return &view
+}
+
+func values(scores []assay.Score) []float64 {
+	if scores == nil {
+		return nil
+	}
+	values := make([]float64, len(scores))
+	for i, score := range scores {
+		if values[i] = math.NaN(); score.Value != nil {
+			values[i] = *score.Value
+		}
+	}
+	return values
+}
+
+// result joins a sheet with what the estimator made of it.
+func (e *Engine) result(s *sheet, estimate advantage.Result) assay.Result {
+	result := assay.Result{ID: s.group.ID, Step: s.group.Step, Kappa: known(&estimate.Kappa), Rollouts: make([]assay.Outcome, len(estimate.Rollouts))}
+	for i := range result.Rollouts {
+		r, o := &estimate.Rollouts[i], &result.Rollouts[i]
+		*o = assay.Outcome{
+			Reward: known(&r.Reward), Advantage: r.Advantage, Kept: r.Kept,
+			FailedGate: s.failedGate[i], OverlongPenalty: r.Penalty,
+			Scores: make(map[string]assay.Score, len(e.columns)),
+		}
+		if r.Conflict {
+			o.SNR = &r.SNR
+		}
+		compared := o.Reward != nil && o.FailedGate == ""
+		if compared && len(estimate.Z) > 1 {
+			o.Z = make(map[string]float64, len(estimate.Z))
+		}
+		k := -1 // the column's place in the matrix
+		for _, c := range e.columns {
+			if !c.gate {
+				k++
+			}
+			if s.scores[c.index] == nil {
+				continue
+			}
+			score := s.scores[c.index][i]
+			if compared && !c.gate && score.Value == nil {
+				score.Imputed = &estimate.Imputed[k]
+			}
+			if o.Scores[c.name] = score; o.Z != nil && !c.gate {
+				o.Z[c.name] = estimate.Z[k][i]
+			}
+		}
+	}
+	return result
+}
+
+// known returns nil in place of a NaN.
+func known(x *float64) *float64 {
+	if math.IsNaN(*x) {
+		return nil
+	}
+	return x
+}

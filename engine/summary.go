@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/reward"
+)
+
+// A Summary describes a finished run.
+type Summary struct {
+	// Estimator says how advantages were computed, in words.
+	Estimator string
+	// Groups and Rollouts count what was scored.
+	Groups, Rollouts int
+	// Kept counts the rollouts that were not masked, filtered or unscorable,
+	// and Conflicted those on which rewards disagreed.
+	Kept, Conflicted int
+	// SilentGroups counts the groups whose advantages were all 0 before whitening.
+	SilentGroups int
+	// Rewards are in the recipe's order.
+	Rewards []RewardSummary
+	// Rejected counts the rows that could not be read, commonest cause first.
+	Rejected []Failure
+	// Warnings are sentences about what may not be as the user intends.
+	Warnings []string
+}
+
+// A RewardSummary describes the scores of one reward.
+type RewardSummary struct {
+	Name   string
+	Weight float64
+	Gate   bool
+	// Scored counts the values, which Mean, Std, Min and Max describe.
+	Scored              int
+	Mean, Std, Min, Max float64
+	// Failed counts the rollouts that a gate stopped.
+	Failed int
+	// Skipped counts the rollouts that the reward was not asked about.
+	Skipped int
+	// Missing counts the scores without a value, commonest cause first.
+	Missing []Failure
+}
+
+// A Failure counts what went wrong for one cause.
+type Failure struct {
+	Cause string
+	Count int
+	// First says where and how it first happened.
+	First string
+}
+
+// Complete reports whether every row was read and no score is missing.
+func (s *Summary) Complete() bool {
+	return len(s.Rejected) == 0 && !slices.ContainsFunc(s.Rewards, func(r RewardSummary) bool { return len(r.Missing) > 0 })
+}
+
+// A tally builds a Summary, one group at a time.
+type tally struct {
+	Summary
+	engine  *Engine
+	squares []float64 // for each reward, the sum of squared deviations
+	// absent counts, for each field that a `when` names, the groups without it.
+	absent map[*column]map[string]int
+
+	lone, unrewarded  int // groups
+	estimated, cutOff int // rollouts
+	// Rollouts that close a think block, and those that do so without opening one.
+	closing, onlyClosing int
+	promptsOpenThinking  bool
+}
+
+func (e *Engine) newTally() *tally {
+	t := &tally{engine: e, squares: make([]float64, len(e.columns)), absent: map[*column]map[string]int{}}
+	t.Estimator = e.estimator.String()
+	for _, c := range e.columns {
+		t.Rewards = append(t.Rewards, RewardSummary{Name: c.name, Weight: c.weight, Gate: c.gate})
+		t.absent[c] = map[string]int{}
+	}
+	return t
+}
+
+// maxCauses bounds the causes that are told apart, in case a scorer makes them up freely.
+const maxCauses = 20
+
+func count(failures []Failure, cause string, first func() string) []Failure {
+	i := slices.IndexFunc(failures, func(f Failure) bool { return f.Cause == cause })
+	switch {
+	case i >= 0:
+		failures[i].Count++
+		return failures
+	case len(failures) >= maxCauses && cause != "other":
+		return count(failures, "other", first)
+	}
+	return append(failures, Failure{strings.Clone(cause), 1, first()})
+}
+
+func (t *tally) reject(row *assay.RowError) {
+	t.Rejected = count(t.Rejected, row.Cause, func() string { return fmt.Sprintf("line %d: %s", row.Line, row.Detail) })
+}
+
+func (t *tally) add(s *sheet, estimate advantage.Result) {
+	t.Groups++
+	t.Rollouts += len(estimate.Rollouts)
+	t.SilentGroups += btoi(estimate.Silent)
+	t.lone += btoi(len(estimate.Rollouts) == 1)
+	t.unrewarded += btoi(!slices.ContainsFunc(s.scores, func(scores []assay.Score) bool { return scores != nil }))
+	for _, r := range estimate.Rollouts {
+		t.Kept += btoi(r.Kept)
+		t.Conflicted += btoi(r.Conflict)
+	}
+	for c, fields := range s.absent {
+		for _, field := range fields {
+			t.absent[c][field]++
+		}
+	}
+	for k, scores := range s.scores {
+		for i, score := range scores {
+			t.addScore(k, score, s.group.ID)
+			t.Rewards[k].Failed += btoi(s.failedGate[i] != "" && s.failedGate[i] == t.Rewards[k].Name)
+		}
+	}
+	t.inspect(s.group)
+}
+
+func (t *tally) addScore(k int, score assay.Score, group string) {
+	r := &t.Rewards[k]
+	switch {
+	case score.Skipped:
+		r.Skipped++
+	case score.Value == nil:
+		r.Missing = count(r.Missing, score.Cause(), func() string {
+			return fmt.Sprintf("group %s: %s", reward.Excerpt(group), strings.TrimPrefix(score.Error, score.Cause()+": "))
+		})
+	default:
+		x := *score.Value
+		if r.Scored++; r.Scored == 1 {
+			r.Min, r.Max = x, x
+		}
+		delta := x - r.Mean
+		r.Mean += delta / float64(r.Scored)
+		t.squares[k] += delta * (x - r.Mean)
+		r.Min, r.Max = min(r.Min, x), max(r.Max, x)
+	}
+}
+
+// inspect looks for signs that the recipe does not fit the data.
+func (t *tally) inspect(g *assay.Group) {
+	if n := len(g.Prompt); n > 0 && strings.HasSuffix(strings.TrimSpace(g.Prompt[n-1].Content), reward.ThinkOpen) {
+		t.promptsOpenThinking = true
+	}
+	for i := range g.Rollouts {
+		r := &g.Rollouts[i]
+		t.estimated += btoi(r.Tokens == nil)
+		t.cutOff += btoi(isCutOff(r))
+		if thought, _, closes := strings.Cut(r.Text, reward.ThinkClose); closes {
+			t.closing++
+			t.onlyClosing += btoi(!strings.Contains(thought, reward.ThinkOpen))
+		}
+	}
+}
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (t *tally) summary() *Summary {
+	e := t.engine
+	commonestFirst := func(a, b Failure) int { return b.Count - a.Count }
+	slices.SortStableFunc(t.Rejected, commonestFirst)
+	t.Warnings = slices.Clone(e.warnings)
+	warn := func(applies bool, format string, args ...any) {
+		if applies && t.Groups > 0 {
+			t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	for k, c := range e.columns {
+		r := &t.Rewards[k]
+		r.Std = math.Sqrt(t.squares[k] / float64(max(r.Scored-1, 1)))
+		slices.SortStableFunc(r.Missing, commonestFirst)
+		warn(r.Scored+r.Skipped+len(r.Missing) == 0, "The reward %s applied to no group; check its `when`.", c.name)
+		for _, field := range slices.Sorted(maps.Keys(t.absent[c])) {
+			warn(t.absent[c][field] == t.Groups, "The `when` of %s names %s, which no row has. Text in a condition needs quotes.", c.name, field)
+		}
+	}
+	warn(t.unrewarded > 0, "No reward applied to %d of %d groups, so their advantages are 0.", t.unrewarded, t.Groups)
+	warn(t.lone > 0, "%d of %d groups have one rollout and so no baseline: verl's convention passes the reward through, TRL's gives 0. "+
+		"If rows belong together, name their column with --map id=COLUMN.", t.lone, t.Groups)
+	warn(!e.prefilled && (t.onlyClosing > 0 || t.promptsOpenThinking),
+		"The chat template seems to open the think block (%d of %d rollouts close one that they never opened). "+
+			"Set `thinking: prefilled`, or an answer in unfinished thinking will be paid.", t.onlyClosing, t.Rollouts)
+	warn(e.prefilled && t.closing == 0, "The recipe has `thinking: prefilled`, but no rollout closes a think block, so none has an answer.")
+	warn(t.cutOff > 0, "%d of %d rollouts were cut off, and handled by `truncated: %s`.", t.cutOff, t.Rollouts, e.truncated)
+	warn(t.estimated > 0, "Lengths are estimated for %d of %d rollouts, which have no `tokens`.", t.estimated, t.Rollouts)
+	return &t.Summary
+}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/verify"
+	"github.com/assay/assay/internal/verify/math"
+)
+
+// rewardTypes is the one table of reward types. The recipe decoder, its JSON
+// Schema, the help and the reference page all follow from it.
+var rewardTypes = []rewardType{
+	{"math", of[math.Settings], readsText | readsReference | judgesAnswer, "The final answer equals the reference, as mathematics."},
+	{"choice", of[verify.Choice], readsText | readsReference | judgesAnswer, "The chosen letter is the reference's."},
+	{"short_answer", of[verify.ShortAnswer], readsText | readsReference | judgesAnswer, "A short answer matches the reference, exactly or by F1."},
+	{"format", of[verify.Format], readsText | judgesAnswer, "The response is the given tagged blocks, in order."},
+	{"tool_call", of[verify.ToolCall], readsText | readsReference | judgesAnswer, "The tool calls match the reference's, by ToolRL's reward."},
+	{"length", of[verify.Length], 0, "Shorter is better, or another shape of length."},
+	{"repetition", of[verify.Repetition], readsText, "The share of word n-grams that do not repeat."},
+	{"regex", of[verify.Regex], readsText | judgesAnswer, "The text matches a pattern."},
+	{"json_schema", of[verify.JSONSchema], readsText | judgesAnswer, "The reply is JSON that satisfies a schema."},
+	{"given", of[verify.Given], 0, "A number that came with the rollout."},
+}
+
+type rewardType struct {
+	name     string
+	settings func() reward.Settings
+	traits   traits
+	summary  string
+}
+
+// traits tell the engine which of its shared rules apply to a type.
+type traits uint8
+
+const (
+	// readsText makes the score of a response without text missing.
+	readsText traits = 1 << iota
+	// readsReference makes it an error if several columns could be the reference.
+	readsReference
+	// judgesAnswer gives a cut-off rollout the lowest value under `truncated: wrong`.
+	judgesAnswer
+)
+
+// of returns empty settings of type S.
+func of[S any, P interface {
+	*S
+	reward.Settings
+}]() reward.Settings {
+	return P(new(S))
+}
+
+// custom is the settings of a type that a Go program supplies. It has no keys.
+type custom struct{ scorer assay.Scorer }
+
+func (c *custom) New(reward.Env) (assay.Scorer, error) { return c.scorer, nil }

@@ -1,0 +1,112 @@
+// Package cli is the assay command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+	"golang.org/x/term"
+
+	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/prose"
+)
+
+// Exit codes.
+const (
+	exitOK         = 0
+	exitFailed     = 1
+	exitUsage      = 2
+	exitIncomplete = 3
+)
+
+const description = `assay turns groups of rollouts into rewards, advantages and the evidence for each.
+
+Examples:
+
+  assay score rollouts.jsonl --recipe math
+  assay init && assay score rollouts.jsonl --recipe recipe.yaml -o scores.jsonl`
+
+type commands struct {
+	Score   scoreCommand   `cmd:"" help:"Score a file of rollouts by a recipe."`
+	Init    initCommand    `cmd:"" help:"Write a commented starter recipe."`
+	Recipes recipesCommand `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// errIncomplete ends a run that finished with missing scores or rejected rows.
+// The summary has already said which.
+var errIncomplete = errors.New("incomplete")
+
+// A usageError is a fault in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the command with the process's standard streams, and returns its exit code.
+func Main(args []string) int {
+	// Rows are short-lived, so the live heap is tiny and would be collected
+	// hundreds of times a second. Untouched ballast spaces the collections out
+	// without the multiplied peak that a higher GOGC gives a large heap.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := run(ctx, args)
+	if err != nil && !errors.Is(err, errIncomplete) {
+		fmt.Fprintln(os.Stderr, "assay:", prose.Printable(err.Error()))
+	}
+	return exitCode(err)
+}
+
+func run(ctx context.Context, args []string) error {
+	parser := kong.Must(new(commands),
+		kong.Name("assay"),
+		kong.Description(description),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+	)
+	switch {
+	case len(args) == 0:
+		args = []string{"--help"}
+	case args[0] == "help":
+		args = append(args[1:], "--help")
+	case args[0] == "--version":
+		args = []string{"version"}
+	}
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		help := "assay --help"
+		if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
+			help = failure.Context.Selected().FullPath() + " --help"
+		}
+		return usagef("%w; see `%s`", err, help)
+	}
+	return parsed.Run()
+}
+
+func exitCode(err error) int {
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, errIncomplete):
+		return exitIncomplete
+	case is[usageError](err), is[*engine.RecipeError](err), is[*dataset.UsageError](err):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/prose"
+)
+
+type recipesCommand struct {
+	Name   string `arg:"" optional:"" help:"The built-in recipe to print."`
+	Keys   bool   `xor:"show" help:"Describe every reward type and recipe key."`
+	Schema bool   `xor:"show" help:"Print the JSON Schema of a recipe."`
+}
+
+func (*recipesCommand) Help() string {
+	return `Examples:
+
+  assay recipes                              list them
+  assay recipes math-concise > recipe.yaml   start from one
+  assay recipes --schema > recipe.schema.json`
+}
+
+func (c *recipesCommand) Run() (err error) {
+	var text []byte
+	switch {
+	case c.Name != "" && (c.Keys || c.Schema):
+		return usagef("give a recipe's name or a flag, not both")
+	case c.Keys:
+		text = []byte(engine.Keys())
+	case c.Schema:
+		text = engine.Schema()
+	case c.Name != "":
+		text, err = engine.Recipe(c.Name)
+	default:
+		text, err = listRecipes()
+	}
+	if err == nil {
+		_, err = os.Stdout.Write(text)
+	}
+	return err
+}
+
+func listRecipes() (list []byte, err error) {
+	for _, name := range engine.Recipes() {
+		text, err := engine.Recipe(name)
+		if err != nil {
+			return nil, err
+		}
+		comment, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("# ")), []byte("\n"))
+		list = append(list, prose.Wrap(fmt.Sprintf("%-14s", name), string(comment))...)
+	}
+	return list, nil
+}

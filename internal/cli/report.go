@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/prose"
+)
+
+// A report is the summary of a run, for people.
+type report struct {
+	*engine.Summary
+	input, output string
+	discarded     bool // the results went nowhere
+	notes         []string
+	elapsed       time.Duration
+}
+
+func (r *report) write(w io.Writer) {
+	paragraphs := []string{r.headline(), r.table(), r.advantages(), r.failures(), r.remarks()}
+	switch {
+	case r.discarded:
+		paragraphs = append(paragraphs, "Add -o FILE, or a pipe, for each rollout's scores and evidence.\n")
+	case r.output != "" && r.output != standardStream:
+		paragraphs = append(paragraphs, "Wrote "+r.output+"\n")
+	}
+	separator := ""
+	for _, p := range paragraphs {
+		if p != "" {
+			fmt.Fprint(w, separator, p)
+			separator = "\n"
+		}
+	}
+}
+
+func (r *report) headline() string {
+	elapsed := max(r.elapsed, time.Microsecond)
+	precision := 100 * time.Microsecond
+	if elapsed > time.Second {
+		precision = 10 * time.Millisecond
+	}
+	return fmt.Sprintf("Scored %s in %s in %v (%s a second)\n", prose.Count(r.Rollouts, "rollout"), prose.Count(r.Groups, "group"),
+		elapsed.Round(precision), prose.Number(int(float64(r.Rollouts)/elapsed.Seconds())))
+}
+
+func (r *report) table() string {
+	if r.Groups == 0 {
+		return ""
+	}
+	rows := [][]string{{"reward", "weight", "scored", "mean", "std", "min", "max", "missing"}}
+	for _, reward := range r.Rewards {
+		row := []string{prose.Printable(reward.Name), strconv.FormatFloat(reward.Weight, 'g', -1, 64), prose.Number(reward.Scored)}
+		if reward.Gate {
+			row[1] = "gate"
+		}
+		for _, x := range []float64{reward.Mean, reward.Std, reward.Min, reward.Max} {
+			row = append(row, statistic(x, reward.Scored))
+		}
+		missing := 0
+		for _, f := range reward.Missing {
+			missing += f.Count
+		}
+		rows = append(rows, append(row, prose.Number(missing)))
+	}
+	return aligned(rows)
+}
+
+func statistic(x float64, count int) string {
+	switch size := math.Abs(x); {
+	case count == 0:
+		return "-"
+	case size >= 1e6 || 1e-12 < size && size < 1e-3:
+		return strconv.FormatFloat(x, 'e', 1, 64)
+	}
+	return strconv.FormatFloat(x, 'f', 3, 64)
+}
+
+// aligned lays out a table with its first column to the left and the rest to the right.
+func aligned(rows [][]string) string {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	var b strings.Builder
+	for _, row := range rows {
+		fmt.Fprintf(&b, "  %-*s", widths[0], row[0])
+		for i, cell := range row[1:] {
+			fmt.Fprintf(&b, "  %*s", widths[i+1], cell)
+		}
+		b.WriteString("\n")
+	}
+	return b.String()
+}
+
+func (r *report) advantages() string {
+	if r.Groups == 0 {
+		return ""
+	}
+	var b strings.Builder
+	rate := func(label string, part, whole int, noun, remark string) {
+		fmt.Fprintf(&b, "  %-12s %5.1f%%  %s of %s%s\n", label, 100*float64(part)/float64(max(whole, 1)), prose.Number(part), prose.Count(whole, noun), remark)
+	}
+	fmt.Fprintf(&b, "Advantages: %s\n", r.Estimator)
+	rate("in conflict", r.Conflicted, r.Rollouts, "rollout", "")
+	rate("kept", r.Kept, r.Rollouts, "rollout", "")
+	for _, reward := range r.Rewards {
+		if reward.Gate {
+			rate("failed gate", reward.Failed, r.Rollouts, "rollout", " ("+prose.Printable(reward.Name)+")")
+		}
+	}
+	rate("no signal", r.SilentGroups, r.Groups, "group", "")
+	return b.String()
+}
+
+func (r *report) failures() string {
+	var b strings.Builder
+	list := func(title string, failures []engine.Failure) {
+		if len(failures) > 0 {
+			b.WriteString(prose.Printable(title) + ":\n")
+		}
+		for _, f := range failures {
+			b.WriteString(prose.Wrap(fmt.Sprintf("  %5s  ", prose.Number(f.Count)), f.Cause+", first at "+f.First))
+		}
+	}
+	for _, reward := range r.Rewards {
+		list("Missing scores for "+reward.Name, reward.Missing)
+	}
+	list("Rejected rows in "+r.input, r.Rejected)
+	return b.String()
+}
+
+func (r *report) remarks() string {
+	var b strings.Builder
+	for _, note := range r.notes {
+		b.WriteString(prose.Wrap("note: ", note))
+	}
+	for _, warning := range r.Warnings {
+		b.WriteString(prose.Wrap("warning: ", warning))
+	}
+	return b.String()
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay/assay/engine"
+)
+
+type scoreCommand struct {
+	Input  string `arg:"" help:"Rollouts as JSON Lines, JSON, Parquet, CSV or TSV, gzipped or not; - is standard input."`
+	Recipe string `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
+	Output string `short:"o" placeholder:"FILE" help:"Write the results here as JSON Lines; - is standard output, even on a terminal."`
+	Store  string `default:"none" enum:"none" placeholder:"none" help:"Where to record the run. Rule rewards need no store."`
+	Quiet  bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`
+
+	Reading inputFlags `embed:"" group:"Reading the input:"`
+}
+
+func (*scoreCommand) Help() string {
+	return `Results go to standard output when it is piped. A terminal gets only the summary.
+
+Examples:
+
+  assay score rollouts.jsonl --recipe math -o scores.jsonl
+  assay score dump.parquet -r recipe.yaml --map reference=gold,id=question_id
+  zcat rollouts.jsonl.gz | assay score - -r math | jq '.rollouts[].advantage'
+
+Exit codes:
+
+  0  everything was scored
+  3  finished, with missing scores or rejected rows
+  2  bad usage or recipe
+  1  anything else`
+}
+
+func (c *scoreCommand) Run(ctx context.Context) error {
+	e, err := engine.Load(c.Recipe, engine.Options{})
+	if err != nil {
+		return err
+	}
+	if err := c.checkOutput(); err != nil {
+		return err
+	}
+	out, err := createOutput(cmp.Or(c.Output, standardStream))
+	if err != nil {
+		return err
+	}
+	defer out.discard()
+	r := report{input: inputName(c.Input), output: c.Output}
+	var results io.Writer = out
+	if r.discarded = c.Output == "" && isTerminal(os.Stdout); r.discarded {
+		results = io.Discard
+	}
+
+	if err := interruptible(ctx, func() error { return c.score(ctx, e, results, &r) }); err != nil {
+		return err
+	}
+	if err := out.commit(); err != nil {
+		return err
+	}
+	if !c.Quiet || !r.Complete() {
+		to := os.Stderr
+		if c.Output != standardStream && isTerminal(os.Stdout) {
+			to = os.Stdout
+		}
+		r.write(to)
+	}
+	if !r.Complete() {
+		return errIncomplete
+	}
+	return nil
+}
+
+func (c *scoreCommand) checkOutput() error {
+	output := cmp.Or(c.Output, standardStream)
+	if sameFile(c.Input, output) || sameFile(c.Recipe, output) {
+		return usagef("the results would overwrite the input or the recipe; give -o another file")
+	}
+	extension := strings.ToLower(filepath.Ext(strings.TrimSuffix(output, ".gz")))
+	if slices.Contains([]string{".csv", ".tsv", ".parquet", ".xlsx"}, extension) {
+		return usagef("results are JSON Lines, not %s; name the file .jsonl", extension)
+	}
+	return nil
+}
+
+func (c *scoreCommand) score(ctx context.Context, e *engine.Engine, results io.Writer, r *report) error {
+	start := time.Now()
+	reader, err := c.Reading.open(c.Input, e.NeedsReference())
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	groups := reader.Groups()
+	if !c.Quiet && isTerminal(os.Stderr) {
+		bar := startProgress(reader.Progress)
+		defer bar.stop()
+		groups = bar.counting(groups)
+	}
+	if r.Summary, err = e.Stream(ctx, groups, results); err != nil {
+		return err
+	}
+	r.notes, r.elapsed = reader.Notes(), time.Since(start)
+	return nil
+}
+
+// interruptible runs work, and gives up on it soon after an interrupt, since a
+// read from a pipe cannot be cancelled.
+func interruptible(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		if ctx.Err() == nil {
+			return err
+		}
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(time.Second):
+		}
+	}
+	return errors.New("interrupted")
+}
