@@ -84,13 +84,13 @@ type Rollout struct {
 // Estimate returns the results for one whole batch. Whitened advantages depend
 // on every group, so a batch must not be split over several calls.
 func (e *Estimator) Estimate(groups []Group) ([]Result, error) {
-	batch := e.NewBatch()
+	batch, w := e.NewBatch(), e.newWorkspace(groups...)
 	results := make([]Result, len(groups))
 	for i, g := range groups {
 		if err := e.check(g); err != nil {
 			return nil, fmt.Errorf("group %d: %w", i, err)
 		}
-		results[i] = e.withinGroup(g)
+		results[i] = e.withinGroup(g, w)
 		batch.observe(g, results[i])
 	}
 	for i, g := range groups {
@@ -125,7 +125,7 @@ func (e *Estimator) check(g Group) error {
 	return nil
 }
 
-func (g Group) status(i int) Status {
+func (g *Group) status(i int) Status {
 	if g.Status == nil {
 		return Passed
 	}

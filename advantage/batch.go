@@ -23,7 +23,7 @@ func (b *Batch) Add(g Group) error {
 	if err := b.e.check(g); err != nil {
 		return err
 	}
-	b.observe(g, b.e.withinGroup(g))
+	b.observe(g, b.e.withinGroup(g, b.e.newWorkspace(g)))
 	return nil
 }
 
@@ -33,7 +33,7 @@ func (b *Batch) Result(g Group) (Result, error) {
 	if err := b.e.check(g); err != nil {
 		return Result{}, err
 	}
-	result := b.e.withinGroup(g)
+	result := b.e.withinGroup(g, b.e.newWorkspace(g))
 	b.finish(g, &result)
 	return result, nil
 }

@@ -26,30 +26,56 @@ type tally struct {
 	size float64
 }
 
-// withinGroup does all that needs no other group.
-func (e *Estimator) withinGroup(g Group) Result {
-	size, rewards := len(g.Tokens), len(g.Rewards)
-	numbers := make([]float64, rewards*(size+1))
-	t := tally{tokens: g.Tokens, raw: size == 1 && !e.trl}
-	t.Result = Result{
-		Rollouts: make([]Rollout, size),
-		Z:        make([][]float64, rewards),
-		Imputed:  numbers[:rewards:rewards],
-		Kappa:    math.NaN(),
+// A workspace is the memory for the results of some groups, taken from the
+// allocator all at once.
+type workspace struct {
+	tally    tally
+	rollouts []Rollout
+	numbers  []float64
+	columns  [][]float64
+}
+
+func (e *Estimator) newWorkspace(groups ...Group) *workspace {
+	rollouts, rewards := 0, len(e.weights)
+	for _, g := range groups {
+		rollouts += len(g.Tokens)
 	}
+	return &workspace{
+		rollouts: make([]Rollout, rollouts),
+		numbers:  make([]float64, rewards*(rollouts+len(groups))),
+		columns:  make([][]float64, rewards*len(groups)),
+	}
+}
+
+// take cuts n elements off the front of a slice.
+func take[T any](from *[]T, n int) []T {
+	taken := (*from)[:n:n]
+	*from = (*from)[n:]
+	return taken
+}
+
+// withinGroup does all that needs no other group.
+func (e *Estimator) withinGroup(g Group, w *workspace) Result {
+	size, t := len(g.Tokens), &w.tally
+	*t = tally{tokens: g.Tokens, raw: size == 1 && !e.trl, Result: Result{
+		Rollouts: take(&w.rollouts, size),
+		Z:        take(&w.columns, len(g.Rewards)),
+		Imputed:  take(&w.numbers, len(g.Rewards)),
+		Kappa:    math.NaN(),
+	}}
 	t.enrol(g)
 	for k, values := range g.Rewards {
 		if len(values) > 0 {
-			t.Z[k] = numbers[rewards+k*size:][:size:size]
-			e.add(&t, k, values)
+			t.Z[k] = take(&w.numbers, size)
+			e.add(t, k, values)
 		}
 	}
-	e.weighSides(&t)
+	e.weighSides(t)
 	if !e.decoupled {
 		t.Z = nil
 		t.level()
 	}
-	e.local(e, &t)
+	e.local(e, t)
 	t.Silent = true
 	for i := range t.Rollouts {
 		t.Silent = t.Silent && t.Rollouts[i].Advantage == 0
@@ -102,9 +128,9 @@ func (e *Estimator) add(t *tally, k int, values []float64) {
 		mean, filledMean, std = 0, 0, 1
 	}
 	w, z, scale := e.weights[k], t.Z[k], 1/(std+e.eps)
-	largest := 0.0
+	rollouts, varies := t.Rollouts[:len(values)], false
 	for i, value := range values {
-		r := &t.Rollouts[i]
+		r := &rollouts[i]
 		if !r.compared {
 			continue
 		}
@@ -118,18 +144,21 @@ func (e *Estimator) add(t *tally, k int, values []float64) {
 			r.Advantage += w * z[i]
 		} else if value != filledMean {
 			r.Advantage += w * (value - filledMean)
-			largest = max(largest, math.Abs(w*value), math.Abs(w*filledMean))
+			varies = true
 		}
 	}
-	t.size += largest
+	if varies {
+		t.size += math.Abs(w) * (math.Abs(mean) + std*math.Sqrt(float64(count)))
+	}
 }
 
 // spread returns the mean and sample standard deviation of the values that
 // compared rollouts have. Equal values give that value and 0, exactly.
 func (t *tally) spread(values []float64) (mean, std float64, count int) {
 	var first, sum float64
+	rollouts := t.Rollouts[:len(values)]
 	for i, value := range values {
-		if t.Rollouts[i].compared && !math.IsNaN(value) {
+		if rollouts[i].compared && !math.IsNaN(value) {
 			if count == 0 {
 				first = value
 			}
@@ -143,7 +172,7 @@ func (t *tally) spread(values []float64) (mean, std float64, count int) {
 	mean = first + sum/float64(count)
 	var squares float64
 	for i, value := range values {
-		if t.Rollouts[i].compared && !math.IsNaN(value) {
+		if rollouts[i].compared && !math.IsNaN(value) {
 			squares += (value - mean) * (value - mean)
 		}
 	}
@@ -154,7 +183,7 @@ func (t *tally) spread(values []float64) (mean, std float64, count int) {
 func (e *Estimator) weighSides(t *tally) {
 	for i := range t.Rollouts {
 		var sum, total float64
-		var above, below bool
+		var above, below uint8
 		for k, z := range t.Z {
 			if z == nil {
 				continue
@@ -162,12 +191,20 @@ func (e *Estimator) weighSides(t *tally) {
 			a := e.weights[k] * z[i]
 			sum += a
 			total += math.Abs(a)
-			above = above || a > deadZone
-			below = below || a < -deadZone
+			// Signs are as good as random, so a branch on them would mispredict.
+			above |= bit(a > deadZone)
+			below |= bit(a < -deadZone)
 		}
 		t.Rollouts[i].SNR = math.Abs(sum) / (total + deadZone)
-		t.Rollouts[i].Conflict = above && below
+		t.Rollouts[i].Conflict = above&below != 0
 	}
+}
+
+func bit(b bool) uint8 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // level sets deviations to 0 when only rounding tells them from it.
