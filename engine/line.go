@@ -62,7 +62,8 @@ func encode(r assay.Result) line {
 		b = appendOptional(b, "snr", o.SNR)
 		b = append(jsonx.AppendObject(appendKey(b, "scores"), o.Scores, appendScore), '}')
 	}
-	*l.text = append(b, "]}\n"...)
+	b = append(b, "]}\n"...)
+	*l.text = b
 	return l
 }
 

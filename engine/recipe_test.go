@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/settings"
+)
+
+var update = flag.Bool("update", false, "rewrite the key tables in docs/")
+
+// badRecipes maps each to part of its error. The schema catches those marked "schema: ".
+var badRecipes = map[string]string{
+	"":                                "schema: r.yaml:1: rewards: required",
+	"rewards: {}":                     "schema: r.yaml:1: rewards: name at least one",
+	"reward: {a: {type: math}}":       `schema: r.yaml:1: reward: unknown key; did you mean "rewards"?`,
+	"rewards:\n  a: math":             "schema: r.yaml:2: rewards.a: want a reward's settings",
+	"rewards:\n  a: {weight: 1}":      "schema: r.yaml:2: rewards.a.type: required; use one of math, choice",
+	"rewards:\n  a:\n    typ: math":   `schema: r.yaml:3: rewards.a.typ: unknown key; did you mean "type"?`,
+	"rewards:\n  a:\n    type: maths": `schema: r.yaml:3: rewards.a.type: unknown type "maths"; did you mean "math"?`,
+	"rewards:\n  a:\n    type: math\n    wieght: 2":                     `schema: r.yaml:4: rewards.a.wieght: unknown key; did you mean "weight"?`,
+	"rewards: {a: {type: math, thinking: prefilled}}":                   "schema: belongs at the top of the recipe",
+	"rewards: {a: {type: math, fallback: {type: given, weight: 2}}}":    "schema: rewards.a.fallback.weight: unknown key",
+	"rewards: {a: {type: math}}\nadvantage: {estimator: gd2po}":         `schema: r.yaml:2: advantage.estimator: unknown value "gd2po"; did you mean`,
+	"rewards: {a: {type: math}}\nadvantage: {max_length: 5, buffer: 9}": "r.yaml:2: advantage: buffer is 9",
+	"rewards:\n  a: {type: length}":                                     "r.yaml:2: rewards.a.max: required",
+	"rewards:\n  a:\n    type: math\n    when: source = 1":              "r.yaml:4: rewards.a.when: unexpected token",
+	"rewards: {a: {type: math, when: '1 + 1'}}":                         "expected bool",
+	"rewards: {a: {type: math, when: 'frobnicate(x)'}}":                 "unknown name frobnicate",
+	"rewards: {a: {type: math, needs: bb}, b: {type: math}}":            `no reward is named "bb"; did you mean "b"?`,
+	"rewards: {a: {type: math, needs: b}, b: {type: math, needs: a}}":   "need each other: a → b → a",
+	"rewards: {a: {type: math, fallback_on: rejected}}":                 "no fallback to ask",
+	"rewards: {a: {type: math, threshold: 1}}":                          "only a gate or fallback_on",
+}
+
+func TestBadRecipes(t *testing.T) {
+	for recipe, want := range badRecipes {
+		_, err := New("r.yaml", []byte(recipe), Options{})
+		if want = strings.TrimPrefix(want, "schema: "); !errors.As(err, new(*RecipeError)) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q:\ngot  %v\nwant %s", recipe, err, want)
+		}
+	}
+}
+
+func TestSchemaAgreesWithTheDecoder(t *testing.T) {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(Schema()))
+	compiler := jsonschema.NewCompiler()
+	if err := errors.Join(err, compiler.AddResource("recipe.json", document)); err != nil {
+		t.Fatal(err)
+	}
+	schema := compiler.MustCompile("recipe.json")
+	validate := func(recipe []byte) error {
+		var v any
+		text, err := yaml.YAMLToJSON(recipe)
+		return errors.Join(err, json.Unmarshal(text, &v), schema.Validate(v))
+	}
+	for _, name := range Recipes() {
+		text, _ := Recipe(name)
+		if e, err := Load(name, Options{}); err != nil || len(e.warnings) > 0 || validate(text) != nil {
+			t.Errorf("%s: %v, %v", name, err, validate(text))
+		}
+	}
+	for recipe, want := range badRecipes {
+		if refused := validate([]byte(recipe)) != nil; refused != strings.HasPrefix(want, "schema: ") {
+			t.Errorf("%q: refused by the schema = %v", recipe, refused)
+		}
+	}
+}
+
+func TestEveryEstimatorIsAKey(t *testing.T) {
+	if got := slices.Sorted(slices.Values(settings.Fields(new(advantageKeys))[0].Enum)); !slices.Equal(got, advantage.Estimators()) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestDocsListEveryKey(t *testing.T) {
+	marked := regexp.MustCompile(`(?s)<!-- keys: (\w+) -->\n.*?<!-- end -->`)
+	tables := map[string]string{}
+	for _, s := range sections() {
+		tables[s.name] = settings.Table(s.fields)
+	}
+	for _, path := range []string{"../docs/recipes.md", "../docs/rewards.md", "../docs/advantages.md"} {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		want := marked.ReplaceAllFunc(page, func(block []byte) []byte {
+			name := string(marked.FindSubmatch(block)[1])
+			defer delete(tables, name)
+			return []byte("<!-- keys: " + name + " -->\n" + tables[name] + "<!-- end -->")
+		})
+		if *update {
+			err = os.WriteFile(path, want, 0o666)
+		} else if !bytes.Equal(page, want) {
+			err = errors.New("out of date; run go test ./engine -update")
+		}
+		if err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+	for name := range tables {
+		t.Errorf("no page has the keys of %s", name)
+	}
+}
