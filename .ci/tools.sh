@@ -1,0 +1,41 @@
+# Shared by the scripts in .ci, which source it from the repository's root.
+
+golangci_lint_version=2.12.2
+tools=${XDG_CACHE_HOME:-$HOME/.cache}/assay-ci
+mkdir -p "$tools/bin"
+export PATH="$tools/bin:$tools/venv/bin:$PATH"
+
+if [[ -z ${ASSAY_REFERENCE_DIR:-} && -d ../shared ]]; then
+  ASSAY_REFERENCE_DIR=$(cd ../shared && pwd)
+  export ASSAY_REFERENCE_DIR
+fi
+
+step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
+
+# go_test runs a `go test` command, and fails if any test fails or skips.
+go_test() {
+  local log status=0
+  log=$(mktemp)
+  GOFLAGS="$(go env GOFLAGS) -v" "$@" >"$log" 2>&1 || status=$?
+  if ((status != 0)); then
+    grep -vE '^ *(=== |--- PASS)' "$log"
+  elif grep -B1 -E '^ *--- SKIP' "$log"; then
+    echo "A skipped test is a failure here."
+    status=1
+  else
+    grep '^ok' "$log"
+  fi
+  rm "$log"
+  return "$status"
+}
+
+install_golangci_lint() {
+  if [[ $("$tools/bin/golangci-lint" version --short 2>/dev/null) != "$golangci_lint_version" ]]; then
+    GOBIN=$tools/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint_version"
+  fi
+}
+
+install_python_tools() {
+  [[ -x $tools/venv/bin/pip ]] || python3 -m venv "$tools/venv"
+  "$tools/venv/bin/pip" install --quiet --disable-pip-version-check -r .ci/requirements.txt
+}
