@@ -21,7 +21,11 @@ type comparer struct {
 }
 
 func (c *comparer) equal(ref, got *node) bool {
-	if !c.spend(2) {
+	if ref.isInteger() && got.isInteger() && c.tolerance.sign() == 0 && c.spend(1) {
+		return ref.value.Cmp(got.value) == 0
+	}
+	// Choosing how to compare walks both trees several times.
+	if !c.spend(2 + (ref.size+got.size)/4) {
 		c.capped = true
 		return false
 	}

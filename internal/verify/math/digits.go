@@ -7,7 +7,7 @@ import (
 )
 
 // maxExponent bounds the exponent in a literal such as 1e300.
-const maxExponent = 9999
+const maxExponent = 999
 
 // number reads a literal, dropping what separates its thousands.
 func (l *lexer) number() {

@@ -24,6 +24,12 @@ const (
 	fromWholeText   = "whole text"
 )
 
+// Caps on how much prose is read. Boxes and cues are found anywhere in a text.
+const (
+	maxCues      = 64            // the last cues, and the last markers
+	maxParagraph = 2 * maxLength // bytes read at a time
+)
+
 // An extractor finds the answer that a text commits to. It never looks at
 // the reference's value, so it cannot pick the candidate that happens to match.
 type extractor struct {
@@ -93,7 +99,12 @@ func (x extractor) undeclared(text string) (candidate, bool) {
 		return candidate{text: text, source: fromWholeText}, text != ""
 	}
 	for end := len(text); end > 0; {
-		start := max(strings.LastIndex(text[:end], "\n\n"), 0)
+		start := max(end-maxParagraph, 0)
+		if i := strings.LastIndex(text[start:end], "\n\n"); i >= 0 {
+			start += i
+		} else if start > 0 {
+			start += max(strings.IndexAny(text[start:end], " \n"), 0)
+		}
 		paragraph := text[start:end]
 		runs := slices.DeleteFunc(findRuns(paragraph, false), func(r run) bool { return !r.substantial })
 		if len(runs) > 0 {
@@ -133,11 +144,29 @@ func occurrences(text, word string) iter.Seq[int] {
 	}
 }
 
+// lastFew returns the last maxCues offsets of a word that pass a test, if there is one.
+func lastFew(text, word string, test func(at int) bool) []int {
+	var kept []int
+	for at := range occurrences(text, word) {
+		if test != nil && !test(at) {
+			continue
+		}
+		if len(kept) == 2*maxCues {
+			kept = slices.Delete(kept, 0, maxCues)
+		}
+		kept = append(kept, at)
+	}
+	return kept[max(0, len(kept)-maxCues):]
+}
+
 func findCues(text string) []cue {
 	var cues []cue
 	add := func(start, end int) {
 		before := strings.TrimRight(text[:start], " _")
-		after := strings.TrimLeft(text[end:], "* ")
+		if hasSuffixFold(before, "if the") || hasSuffixFold(before, "suppose the") || hasSuffixFold(before, "n't think the") {
+			return
+		}
+		after := strings.TrimLeft(text[end:], `*" `)
 		cues = append(cues, cue{
 			start: start, end: end,
 			final: hasSuffixFold(before, "final") || strings.HasSuffix(before, "最终"),
@@ -146,24 +175,24 @@ func findCues(text string) []cue {
 	}
 	// The rarest letters of "answer" are the quickest to search for.
 	for _, tail := range []string{"wer", "WER"} {
-		for at := range occurrences(text, tail) {
-			end := at + len(tail)
-			rest := strings.TrimPrefix(text[end:], "s")
-			if hasSuffixFold(text[:end], "answer") && !startsWith(rest, isLetter) {
-				add(end-len("answer"), len(text)-len(rest))
+		for _, at := range lastFew(text, tail, func(at int) bool { return hasSuffixFold(text[:at], "ans") }) {
+			if rest := strings.TrimPrefix(text[at+len(tail):], "s"); !startsWith(rest, isLetter) {
+				add(at-len("ans"), len(text)-len(rest))
 			}
 		}
 	}
-	for at := range occurrences(text, "答案") {
-		add(at, at+len("答案"))
+	for _, word := range []string{"答案", "故选"} {
+		for _, at := range lastFew(text, word, nil) {
+			add(at, at+len(word))
+		}
 	}
-	for at := range occurrences(text, "A:") {
-		if at == 0 || text[at-1] == '\n' {
-			add(at, at+1)
+	for _, label := range []string{"A:", "Ans:"} {
+		for _, at := range lastFew(text, label, func(at int) bool { return at == 0 || text[at-1] == '\n' }) {
+			add(at, at+len(label)-1)
 		}
 	}
 	slices.SortFunc(cues, func(a, b cue) int { return a.start - b.start })
-	return cues
+	return cues[max(0, len(cues)-maxCues):]
 }
 
 func hasSuffixFold(s, suffix string) bool {
@@ -173,8 +202,9 @@ func hasSuffixFold(s, suffix string) bool {
 // afterCue finds the answer in the sentence that follows a cue. It is direct
 // if nothing but "is" or a colon comes before it.
 func (x extractor) afterCue(clause string) (c candidate, direct, ok bool) {
+	clause = clause[:min(len(clause), maxParagraph)]
 	start, linked := afterLink(clause)
-	clause = clause[start:min(len(clause), start+2*maxLength)]
+	clause = clause[start:]
 	runs := findRuns(clause, true)
 	sentence := strings.Trim(clause[:sentenceEnd(clause, runs)], " *\r")
 	direct = len(runs) > 0 && strings.Trim(clause[:runs[0].start], "*_`\" $") == ""
@@ -251,7 +281,7 @@ func lastWord(text string) string {
 
 // lastMarker finds GSM8K's "#### 64", passing over Markdown headings.
 func lastMarker(text string) (c candidate, found bool) {
-	starts := slices.Collect(occurrences(text, "####"))
+	starts := lastFew(text, "####", nil)
 	limit := len(text)
 	for _, at := range slices.Backward(starts) {
 		rest := strings.TrimLeft(text[at+len("####"):limit], " ")

@@ -1,10 +1,13 @@
 package math
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/assay/assay/internal/reward/rewardtest"
@@ -56,6 +59,42 @@ func TestElementaryFunctions(t *testing.T) {
 		turnSin, turnCos := c.sinCos(c.angle(one, x))
 		if c.cmp(c.exp(c.ln(x)), x) != 0 || c.cmp(c.mul(half, double), c.mul(sin, cos)) != 0 || c.cmp(c.div(turnSin, turnCos), x) != 0 || c.err != nil {
 			t.Errorf("an identity fails at %v (%v)", f, c.err)
+		}
+	}
+}
+
+// Uncapped, each of these doubles the tree at every level or takes time in the square of its length.
+func TestHugeAnswersStopAtACap(t *testing.T) {
+	nested := func(left, right string) string { return strings.Repeat(left, 40) + "2" + strings.Repeat(right, 40) }
+	scorer := rewardtest.New(t, new(Settings), "")
+	for _, answer := range []string{
+		nested(`(\pm1,{`, `,2})`),
+		nested(`(1<`, `<2)`),
+		nested(`(x=y=`, `)`),
+		strings.Repeat("½", 4000),
+		strings.Repeat("1e9999+", 1000) + "1",
+		strings.Repeat(`(\pm1,\pm2,\pm3,\pm4),`, 100),
+	} {
+		if a := read(answer, groupThousands); a.tree != nil && a.tree.size > maxNodes {
+			t.Errorf("%.30s has %d nodes", answer, a.tree.size)
+		}
+		if s := rewardtest.One(t, scorer, "12", `\boxed{`+answer+`}`); *s.Value != 0 {
+			t.Errorf("%.30s: got %+v", answer, s)
+		}
+	}
+}
+
+func TestLongListsFitTheBudget(t *testing.T) {
+	scorer := rewardtest.New(t, new(Settings), "")
+	for format, count := range map[string]int{"%d": 150, "(1, %d, 2)": 60, `\frac{%d}{7}`: 40} {
+		items := make([]string, count)
+		for i := range items {
+			items[i] = fmt.Sprintf(format, i)
+		}
+		reference := strings.Join(items, ", ")
+		slices.Reverse(items)
+		if s := rewardtest.One(t, scorer, reference, `\boxed{`+strings.Join(items, ", ")+`}`); *s.Value != 1 {
+			t.Errorf("%d of %s: got %v", count, format, s.Evidence["reason"])
 		}
 	}
 }

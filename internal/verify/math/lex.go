@@ -53,8 +53,19 @@ type lexer struct {
 }
 
 func lex(s string, c commas) []token {
-	l := lexer{rest: undoubled(s), commas: c, tokens: make([]token, 0, min(len(s), 32)+1)}
-	for l.rest != "" {
+	l := lexer{commas: c, tokens: make([]token, 0, min(len(s), 32)+1)}
+	l.read(strings.Map(narrow, undoubled(s)))
+	// What ends a sentence is no part of the answer.
+	for len(l.tokens) > 0 && l.last().isAny(".", ",", ";", "row") {
+		l.tokens = l.tokens[:len(l.tokens)-1]
+	}
+	return l.tokens
+}
+
+// read adds the tokens of s, and then returns to the text that it interrupted.
+func (l *lexer) read(s string) {
+	interrupted := l.rest
+	for l.rest = s; l.rest != ""; {
 		switch c := l.rest[0]; {
 		case isSpace(c) || c == '~':
 			l.spaced, l.rest = true, l.rest[1:]
@@ -70,11 +81,16 @@ func lex(s string, c commas) []token {
 			l.unicode()
 		}
 	}
-	// What ends a sentence is no part of the answer.
-	for len(l.tokens) > 0 && l.last().isAny(".", ",", ";", "row") {
-		l.tokens = l.tokens[:len(l.tokens)-1]
+	l.rest = interrupted
+}
+
+// narrow returns the ASCII form of a full-width character. The comma stays,
+// since it never groups thousands.
+func narrow(r rune) rune {
+	if '！' <= r && r <= '～' && r != '，' {
+		return r - '！' + '!'
 	}
-	return l.tokens
+	return r
 }
 
 // undoubled repairs text whose backslashes were escaped once too often. Such
@@ -450,22 +466,18 @@ func (l *lexer) unicode() {
 	}
 }
 
-// compatible reads the plain form of a character such as ½, ℃ or a full-width digit.
+// compatible reads the plain form of a character such as ½, ℃ or 𝑥.
 func (l *lexer) compatible(plain string) {
 	if numerator, denominator, ok := strings.Cut(plain, "⁄"); ok {
-		l.spaced = true
-		l.rest = `\frac{` + numerator + "}{" + denominator + "}" + l.rest
-		return
+		plain = ` \frac{` + numerator + "}{" + denominator + "}"
 	}
-	// The rest of a full-width number must be plain too, to be read as one.
-	rest := strings.TrimLeftFunc(l.rest, func(r rune) bool { return '！' <= r && r <= '～' })
-	l.rest = plain + norm.NFKC.String(l.rest[:len(l.rest)-len(rest)]) + rest
+	l.read(plain)
 }
 
 // script turns a run of raised or lowered characters into LaTeX.
 func (l *lexer) script(operator, first, alphabet string) {
 	rest := strings.TrimLeft(l.rest, alphabet)
-	l.rest = operator + "{" + norm.NFKC.String(first+l.rest[:len(l.rest)-len(rest)]) + "}" + rest
+	l.read(operator + "{" + norm.NFKC.String(first+l.take(len(l.rest)-len(rest))) + "}")
 }
 
 // spelling returns tokens as text that ignores layout, articles and the case

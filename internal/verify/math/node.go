@@ -10,6 +10,8 @@ type node struct {
 	kind kind
 	name string
 	args []*node
+	// size counts the nodes below, a shared one as often as a walk meets it.
+	size int
 
 	// For a number: its value and, if it was written with a decimal point,
 	// the count of its significant digits and the value of its last place.
@@ -58,7 +60,13 @@ const (
 	chain    // the relations in a < b < c
 )
 
-func newNode(k kind, name string, args ...*node) *node { return &node{kind: k, name: name, args: args} }
+func newNode(k kind, name string, args ...*node) *node {
+	n := &node{kind: k, name: name, args: args}
+	for _, arg := range args {
+		n.size += 1 + arg.size
+	}
+	return n
+}
 
 func newCall(name string, args ...*node) *node { return newNode(call, name, args...) }
 
@@ -123,12 +131,11 @@ func (n *node) rewrite(change func(*node) *node) *node {
 	if len(n.args) == 0 {
 		return change(n)
 	}
-	copied := *n
-	copied.args = make([]*node, len(n.args))
+	args := make([]*node, len(n.args))
 	for i, arg := range n.args {
-		copied.args[i] = arg.rewrite(change)
+		args[i] = arg.rewrite(change)
 	}
-	return change(&copied)
+	return change(newNode(n.kind, n.name, args...))
 }
 
 func (n *node) substitute(name string, with *node) *node {

@@ -9,8 +9,10 @@ import (
 // Caps on what is parsed. Past them, answers are compared as text.
 const (
 	maxLength = 8 << 10 // bytes
-	maxDepth  = 100     // nested expressions
-	maxSigns  = 4       // ± in one item
+	maxTokens = 2 << 10
+	maxNodes  = 16 << 10 // summed over every statement and ± variant, nested ones included
+	maxDepth  = 100      // nested expressions
+	maxSigns  = 4        // ± in one item
 )
 
 var (
@@ -34,6 +36,7 @@ type parser struct {
 	pos    int
 	err    error
 	depth  int
+	nodes  int // counted against maxNodes
 	bars   int // open absolute values
 	grids  int // open matrices, in which & and \\ separate entries
 	prose  bool
@@ -41,6 +44,9 @@ type parser struct {
 
 // parse reads a whole answer.
 func parse(tokens []token) (*node, error) {
+	if len(tokens) > maxTokens {
+		return nil, errTooLarge
+	}
 	if n := parseLetters(tokens); n != nil {
 		return n, nil
 	}
@@ -132,6 +138,15 @@ func (p *parser) fail(err error) *node {
 	return newInt(0)
 }
 
+// counted charges for a node. ± copies its operands and a < b < c shares its
+// middle, so without this each level of nesting could double the tree.
+func (p *parser) counted(n *node) *node {
+	if p.nodes += n.size; p.nodes > maxNodes {
+		return p.fail(errTooLarge)
+	}
+	return n
+}
+
 func (t token) isSeparator() bool { return t.isAny(",", ";", "and", "or") }
 
 // itemEnd returns the offset of the token that ends the current item.
@@ -191,6 +206,9 @@ func (p *parser) gather(items []*node, joiner string) *node {
 		variants := expandSigns(item)
 		if variants == nil {
 			return p.fail(errTooLarge)
+		}
+		if p.counted(newNode(list, joiner, variants...)); p.err != nil {
+			return item
 		}
 		expanded = append(expanded, variants...)
 	}
@@ -358,7 +376,7 @@ func (p *parser) statement() *node {
 		}
 		if !p.peek().isAny("=", "≈", "≠", "<", "≤", ">", "≥", "∈", "∉") {
 			p.pos = min(start, p.pos)
-			return relate(sides, signs)
+			return p.counted(relate(sides, signs))
 		}
 		signs = append(signs, p.next().text)
 		sides = append(sides, p.quantity())

@@ -31,7 +31,7 @@ func (c *comparer) sameRegion(ref, got *node) bool {
 	inhabited := false
 	result := c.sample(plan{signed: true}, func() bool {
 		a, b := c.region(ref, true), c.region(got, false)
-		if a == nil || b == nil || a.variable != b.variable && a.variable != "" && b.variable != "" {
+		if !a.comparable(b) {
 			return false
 		}
 		for _, x := range c.probes(slices.Concat(a.cuts, b.cuts)) {
@@ -117,10 +117,12 @@ func (c *comparer) listed(n *node, isReference bool) *region {
 			return nil
 		}
 		r := c.region(item, isReference)
-		union, intersection = combine("∪", union, r), combine("∩", intersection, r)
+		if union, intersection = combine("∪", union, r), combine("∩", intersection, r); union == nil {
+			return nil
+		}
 	}
 	conditions := n.is(list, ",") && all(n.args, func(m *node) bool { return m.kind == relation || m.kind == chain })
-	if conditions && intersection != nil && slices.ContainsFunc(c.probes(slices.Clone(intersection.cuts)), intersection.has) {
+	if conditions && slices.ContainsFunc(c.probes(slices.Clone(intersection.cuts)), intersection.has) {
 		return intersection
 	}
 	return union
@@ -197,8 +199,16 @@ func (c *comparer) compared(sign string, bound *node) *region {
 	return &region{cuts: []scalar{cut}, has: func(x scalar) bool { return holds(c.cmp(x, cut)) }}
 }
 
+// maxCuts is about as many cuts as the budget could pay to probe.
+const maxCuts = 128
+
+// comparable reports whether both regions exist, and in the same variable.
+func (r *region) comparable(other *region) bool {
+	return r != nil && other != nil && (r.variable == other.variable || r.variable == "" || other.variable == "")
+}
+
 func combine(operator string, a, b *region) *region {
-	if a == nil || b == nil || a.variable != b.variable && a.variable != "" && b.variable != "" {
+	if !a.comparable(b) || len(a.cuts)+len(b.cuts) > maxCuts {
 		return nil
 	}
 	return &region{variable: max(a.variable, b.variable), cuts: slices.Concat(a.cuts, b.cuts), has: func(x scalar) bool {

@@ -22,14 +22,20 @@ type plan struct {
 	whole bool
 	// signed adds negative and large values, for functions with corners.
 	signed bool
+	// small leaves out the large whole values, whose factorials would use up the budget.
+	small bool
 }
+
+// smallValues is how many points give small values to whole variables.
+const smallValues = 24
 
 func planFor(nodes ...*node) plan {
 	var p plan
 	for _, n := range nodes {
 		p.signed = p.signed || n.calls("abs", "max", "min", "sgn")
-		p.whole = p.whole || n.calls("floor", "ceil", "factorial", "!!", "binom", "mod", "gcd", "lcm") || n.has(func(m *node) bool {
-			return m.kind == series || m.is(call, "^") && m.args[0].is(call, "neg") && !m.args[1].isConstant()
+		p.small = p.small || n.calls("factorial", "!!", "binom") || n.has(func(m *node) bool { return m.kind == series })
+		p.whole = p.whole || p.small || n.calls("floor", "ceil", "mod", "gcd", "lcm") || n.has(func(m *node) bool {
+			return m.is(call, "^") && m.args[0].is(call, "neg") && !m.args[1].isConstant()
 		})
 	}
 	return p
@@ -38,7 +44,10 @@ func planFor(nodes ...*node) plan {
 // points returns how many points the plan has, and how many must agree before
 // the rest can be skipped.
 func (p plan) points() (total, enough int) {
-	if p.whole || p.signed {
+	switch {
+	case p.small:
+		return smallValues, smallValues
+	case p.whole || p.signed:
 		return 28, 28
 	}
 	return 8, 3
@@ -53,7 +62,7 @@ func (p point) valueOf(name string) scalar {
 	if p.plan.whole && !oneOf("xyzt", name) {
 		// Each of 2 to 25 in turn, in an order of the variable's own, meets
 		// every small remainder, square and power of two.
-		const run = 24
+		const run = smallValues
 		if p.index >= run {
 			return fraction(100+random%(1<<(8+2*(p.index-run))), 1)
 		}

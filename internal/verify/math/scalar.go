@@ -18,7 +18,7 @@ const (
 	maxMagnitude = 1 << 28
 	// budget is the work allowed for one comparison, in steps of roughly one
 	// operation on small numbers.
-	budget = 30_000
+	budget = 20_000
 )
 
 var (
