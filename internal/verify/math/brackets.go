@@ -1,6 +1,9 @@
 package math
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // bracketed reads what follows an opening bracket, up to and with its partner.
 func (p *parser) bracketed(open string) *node {
@@ -89,7 +92,7 @@ func (p *parser) builderHead() bool {
 	}
 	// Without a relation it is a product or a ratio: {x|y|}, {a:b}.
 	for offset, depth := length+1, 0; depth >= 0 && p.at(offset).kind != endToken; offset++ {
-		if depth += p.at(offset).nesting(); p.at(offset).isAny("=", "≠", "<", "≤", ">", "≥", "∈") {
+		if depth += p.at(offset).nesting(); p.at(offset).isRelation() {
 			p.pos += length + 1
 			return true
 		}
@@ -100,7 +103,7 @@ func (p *parser) builderHead() bool {
 // environment reads what follows \begin.
 func (p *parser) environment(name string) *node {
 	switch {
-	case name == "cases":
+	case name == "cases" || name == "array" && slices.ContainsFunc(p.tokens[p.pos:p.pos+p.itemEnd()], token.isRelation):
 		return p.cases()
 	case name != "array" && !strings.HasSuffix(name, "matrix"):
 		return p.fail(errSyntax)

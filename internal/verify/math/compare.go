@@ -16,7 +16,7 @@ type comparer struct {
 	unsettled bool
 	// capped records that a value was too large, or the work too much.
 	capped bool
-	// rearranged records that a relation matched only in another form.
+	// rearranged records that a relation matched only in another form, or by its right side.
 	rearranged bool
 }
 
@@ -31,9 +31,11 @@ func (c *comparer) equal(ref, got *node) bool {
 	}
 	switch {
 	case ref.kind == rounded:
-		return c.equal(ref.args[0], got) || c.equal(ref.args[1], got) && c.faithful(ref)
+		return c.equal(ref.args[0], got) || c.equal(ref.args[1], got)
 	case got.kind == rounded:
-		return c.equal(ref, got.args[0]) || c.equal(ref, got.args[1]) && c.faithful(got)
+		return c.equal(ref, got.args[0]) || c.equal(ref, got.args[1]) && c.faithful(got.args[0], got.args[1])
+	case got.is(list, "or") && len(got.args) == 2 && !ref.isCollection() && c.restates(got.args[0], got.args[1]):
+		return c.equal(ref, got.args[0])
 	case ref.kind == lettered:
 		if got.kind == lettered || got.kind == symbol {
 			return c.equal(ref.args[0], got)
@@ -54,17 +56,29 @@ func (c *comparer) equal(ref, got *node) bool {
 	return c.alike(ref, got) || c.sameRegion(ref, got)
 }
 
-// faithful reports whether the approximation written after a value is one.
-// If it were not checked, "8 ≈ 9" would be two answers.
-func (c *comparer) faithful(n *node) bool {
-	return c.sample(plan{}, func() bool {
-		exact, approximate := c.evalReal(n.args[0]), c.evalReal(n.args[1])
-		allowed, _ := c.lastPlace(n.args[1])
+// faithful reports whether the approximation written after a value is one:
+// the value is a number that needs rounding, and the two are close. If that
+// were not checked, "8 ≈ 9" would be two answers.
+func (c *comparer) faithful(value, approximation *node) bool {
+	if newNode(list, "", value, approximation).has(func(n *node) bool { return n.kind == rounded }) {
+		return false
+	}
+	return holds == c.sample(plan{}, func() bool {
+		c.reading.bareDegrees = value.calls("°") && approximation.calls("°")
+		defer func() { c.reading = reading{} }()
+		exact := c.evalReal(value)
+		gap := c.sub(exact, c.evalReal(approximation)).abs()
+		allowed, _ := c.lastPlace(approximation)
 		if allowed.sign() == 0 {
 			allowed = half
 		}
-		return c.sampled || c.cmp(c.sub(exact, approximate).abs(), allowed) <= 0
-	}) != fails
+		return !c.sampled && c.cmp(c.floor(exact), exact) != 0 && c.cmp(gap, allowed) <= 0 && c.cmp(gap, c.mul(fraction(1, 10), exact.abs())) <= 0
+	})
+}
+
+// restates reports whether "a or b" gives one value twice, as "2/3 or 0.67" does.
+func (c *comparer) restates(a, b *node) bool {
+	return a.place == nil && b.has(func(n *node) bool { return n.place != nil }) && c.faithful(a, b)
 }
 
 // alike compares answers part by part.
@@ -76,14 +90,24 @@ func (c *comparer) alike(ref, got *node) bool {
 		return c.equal(ref, got.args[0])
 	case ref.isCollection() || got.isCollection():
 		return c.sameCollection(ref, got)
+	case got.kind == provided && narrows(got.name, ref):
+		c.unsettled = true
+		return false
 	case got.kind == provided:
 		return c.equal(ref, got.args[0])
 	case ref.kind == relation || got.kind == relation:
 		return c.sameStatement(ref, got)
 	case ref.kind == measured:
+		if unit := got.variables(); len(unit) == 1 && withoutUnitLetters(got) != nil && ref.args[0].isConstant() {
+			return c.equal(ref, newNode(measured, unitName(unit[0]), got))
+		}
 		return c.equal(ref.args[0], got)
 	case got.kind == measured:
 		return c.equal(ref, got.args[0])
+	case ref.kind == tuple && isPoint(got) || isPoint(ref) && got.kind == tuple:
+		return slices.EqualFunc(ref.args, got.args, c.equal)
+	case ref.isExpression() && got.kind == clock && clockRatio(got, ref.kind == ratio) != nil:
+		return c.equal(ref, clockRatio(got, ref.kind == ratio))
 	case ref.kind == words || got.kind == words || ref.kind == letters && got.kind == letters:
 		return c.sameWords(ref, got)
 	case ref.infinite() != 0 || got.infinite() != 0:
@@ -104,6 +128,16 @@ func (c *comparer) alike(ref, got *node) bool {
 	}
 	return ref.name == got.name && slices.EqualFunc(ref.args, got.args, c.equal)
 }
+
+// narrows reports whether a condition makes an answer say less than a
+// reference that has none: it covers some cases only, or part of a curve.
+func narrows(condition string, ref *node) bool {
+	return ref.kind == relation && !isAssignment(ref) ||
+		slices.ContainsFunc(strings.Fields(condition), func(word string) bool { return listed(caseWords, word) })
+}
+
+// isPoint reports whether n is a named point, as P(2, 3) is.
+func isPoint(n *node) bool { return n.kind == opaque && len(n.args) > 1 && n.name[0] <= 'Z' }
 
 func (c *comparer) sameWords(ref, got *node) bool {
 	if ref.kind == letters && got.kind == letters && len(ref.name) == 2 {
@@ -151,8 +185,8 @@ func withParameterOf(ref, got *node) *node {
 	both := func(names ...string) bool {
 		return slices.Contains(names, onlyRef[0]) && slices.Contains(names, onlyGot[0])
 	}
-	periodic := both("k", "n") && (ref.mentions("π") || ref.calls("°"))
-	if constant := both("c", "C", "c_1", "C_1") && len(ours) > 1; !constant && !periodic {
+	periodic := both("k", "m", "n") && (ref.mentions("π") || ref.calls("°"))
+	if constant := both("c", "C", "K", "c_1", "C_1") && len(ours) > 1; !constant && !periodic {
 		return nil
 	}
 	return got.substitute(onlyGot[0], newNode(symbol, onlyRef[0]))
@@ -175,7 +209,7 @@ func (c *comparer) sameCollection(ref, got *node) bool {
 		c.unsettled = true
 		return false
 	}
-	if len(refs) == len(gots) && c.sameItems(refs, gots) {
+	if c.sameItems(refs, gots) {
 		return true
 	}
 	// Repeats count in a bare list, as in 1, 1, 2, but not in a set or beside one value.
@@ -187,8 +221,12 @@ func (c *comparer) sameCollection(ref, got *node) bool {
 }
 
 func members(n *node) []*node {
-	if n.isCollection() {
+	switch {
+	case n.isCollection():
 		return n.args
+	case n.kind == letters && strings.Trim(n.name, "ABCDE") == "" && slices.IsSorted([]byte(n.name)):
+		// ABD is a choice of three options.
+		return n.args[0].args
 	}
 	return []*node{n}
 }

@@ -1,13 +1,6 @@
 package math
 
-import (
-	"math/big"
-	"strconv"
-	"strings"
-)
-
-// maxExponent bounds the exponent in a literal such as 1e300.
-const maxExponent = 999
+import "strings"
 
 // number reads a literal, dropping what separates its thousands.
 func (l *lexer) number() {
@@ -31,7 +24,7 @@ func (l *lexer) number() {
 // group. A bare comma counts only if every comma nearby does, so that
 // 27,54,108 stays a list; continues says that one before the number did not.
 func (l *lexer) thousands(continues bool) string {
-	for _, separator := range []string{`,\!`, `,\! `, "{,}", `\,`, `\ `, " ", "\u00a0", "\u202f", "\u2009", ","} {
+	for _, separator := range []string{`,\!`, `,\! `, "{,}", `\,`, `\;`, `\ `, "~", " ", "\u00a0", "\u202f", "\u2009", ","} {
 		var digits strings.Builder
 		rest := l.rest
 		for strings.HasPrefix(rest, separator) && span(rest[len(separator):], isDigit) == 3 {
@@ -89,57 +82,4 @@ func exponentLen(s string) int {
 		return n + digits
 	}
 	return 0
-}
-
-// parseLiteral returns the node for a number token, or nil if it is too large.
-func parseLiteral(text string) *node {
-	if small, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return newInt(small)
-	}
-	mantissa, exponentText, scientific := strings.Cut(strings.ToLower(text), "e")
-	exponent, err := strconv.Atoi(exponentText)
-	if scientific && (err != nil || exponent > maxExponent || exponent < -maxExponent) {
-		return nil
-	}
-	whole, decimals, pointed := strings.Cut(mantissa, ".")
-	digits, ok := new(big.Int).SetString(whole+decimals, 10)
-	if !ok {
-		return nil
-	}
-	place := powerOfTen(int64(exponent - len(decimals)))
-	n := &node{kind: number, value: new(big.Rat).SetInt(digits)}
-	n.value.Mul(n.value, place)
-	if pointed {
-		n.place, n.digits = place, len(strings.TrimLeft(whole+decimals, "0"))
-	}
-	return n
-}
-
-func powerOfTen(exponent int64) *big.Rat {
-	power := new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(max(exponent, -exponent)), nil))
-	if exponent < 0 {
-		return power.Inv(power)
-	}
-	return power
-}
-
-// repeatingDecimal returns the value of a decimal followed by a block of
-// digits that repeats for ever.
-func repeatingDecimal(start *node, block string) *node {
-	value, _ := new(big.Rat).SetString(strings.TrimLeft(block, "0") + ".0")
-	nines := powerOfTen(int64(len(block)))
-	value.Quo(value, nines.Sub(nines, big.NewRat(1, 1)))
-	return &node{kind: number, value: value.Add(start.value, value.Mul(value, start.place))}
-}
-
-// trailingBlock returns the shortest block of digits that the decimals end
-// in when it is written out at least twice, and one digit at least three times.
-func trailingBlock(decimals string) string {
-	for n := 1; n <= 6 && 2*n <= len(decimals); n++ {
-		block := decimals[len(decimals)-n:]
-		if strings.HasSuffix(decimals, strings.Repeat(block, max(2, 4-n))) {
-			return block
-		}
-	}
-	return ""
 }

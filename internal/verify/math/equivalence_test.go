@@ -131,6 +131,31 @@ var equivalences = map[string]string{
 		Ann wins ✓ \text{Ann wins.} ✗ Ann loses ✗ Ann
 		\text{Ann is the winner} ✗ \text{Bob is the winner}
 		\text{Ann's age is } 5 ✓ 5 ✗ \text{Bob's age is } 5`,
+	"one answer has one value": `
+		9 ✗ \{8\} \approx 9 ✗ 8 + 0x \approx 9 ✗ 8 \approx 0.9 \times 10^1 ✗ \infty \approx 9 ✗ 8 + \lfloor \log 3 \rfloor ✗ 8 + \lfloor 1\% \rfloor ✗ 8 + \lfloor 1^\circ \rfloor ✗ 9 \text{ (or 8)} ✗ 9 \text{ or } 9.1 ✗ 9 \text{ millions}
+		101 ✗ 100 \approx 1.01 \times 10^2 ✗ 100.4 \approx (100.8 \approx 101)
+		\frac23 ✓ \frac23 \text{ or about } 0.67 ✓ \frac23\ (\approx 0.667) ✓ \frac23 \text{ (or } \frac46) ✓ \frac{200}{3}\% ✗ \frac23 \text{ or } 0.75
+		0 ✓ \sin\theta = 0 ✓ a + b = 0 ✗ x^2 + x = 0 ✗ (x-1)(x-2) = 0
+		B ✓ \text{Option B} ✗ \text{(B) is wrong}`,
+	"conditions": `
+		3^n - 1 ✓ a_n = 3^n - 1, n \ge 1 ✓ 3^n - 1 \quad (n \geq 1) ✗ 3^n - 1 \text{ for odd } n ✗ 3^n - 1, k \ge 1
+		12 ✓ 12 \text{ at } x = 3 ✗ 3 \text{ at } x = 12
+		x^2 + y^2 = 4 ✗ x^2 + y^2 = 4 \ (x > 0)
+		x^2 + y^2 = 4 (x \ne 2) ✓ y^2 = 4 - x^2, x \neq 2 ✗ x^2 + y^2 = 4
+		n \ge 3 ✓ \text{all integers } n \geq 3 ✗ \text{odd } n \ge 3`,
+	"other notation": `
+		\frac12 h(a+b) ✓ \frac{(a+b)h}{2}
+		x_1^2 ✓ x^2_1 ✗ x^2_2
+		\binom{2n}{n} ✓ C_{2n}^{n} ✓ \frac{(2n)!}{(n!)^2} ✗ C_{2n}^{2}
+		np.sqrt(8) ✓ 2\sqrt2 ✓ \large\sqrt8 \checkmark
+		(2, -1) ✓ P(2, -1) ✓ x = 2 \quad y = -1 ✓ \begin{array}{l} x = 2 \\ y = -1 \end{array} ✗ P(-1, 2) ✗ f(2, -1)
+		\{2, 4, \ldots, 10\} ✓ 2, 4, 6, 8, 10 ✓ A \cap B = \{10, 8, \dots, 2\} ✗ 2, 4, 10 ✗ 2, 3, \ldots, 10 ✗ 2, 4, \ldots, 2000000000
+		ABD ✓ A, B \text{ and } D ✗ A, B
+		5 \text{ km} ✓ 5 千米 ✗ 5 m
+		45 ✓ 45^o ✓ 45 \frac{\text{km}}{\text{h}} ✓ 45\,\mu\text{m}
+		\frac{7}{15} ✓ 7:15 ✗ 14:30 ✗ 7:15 \text{ am}
+		101_2 ✓ 101_{(2)} ✓ 101_{\text{two}}
+		> ✓ \gt ✗ <`,
 	"references": `
 		$\\frac{3}{4}$ ✓ 0.75 ✗ 3
 		\[ x = 2 \]. ✓ 2

@@ -1,9 +1,6 @@
 package math
 
-import (
-	"math/big"
-	"strings"
-)
+import "strings"
 
 // The grammar of expressions:
 //
@@ -112,7 +109,11 @@ func (p *parser) power() *node {
 		case p.peek().is("^") && p.at(1).is("{") && isOrdinal(p.at(2).text) && p.at(3).is("}"):
 			p.pos += 4
 		case p.accept("^"):
-			n = newCall("^", n, p.exponent())
+			exponent := p.exponent()
+			if n.kind == symbol && p.accept("_") {
+				n = newNode(symbol, n.name+"_"+p.script())
+			}
+			n = newCall("^", n, exponent)
 		case p.accept("!", "!"):
 			n = newCall("!!", n)
 		case p.accept("!"):
@@ -282,168 +283,4 @@ func (p *parser) series(sign string) *node {
 	p.expect("}")
 	p.expect("^")
 	return newNode(series, sign, index, first, p.argument(), p.signed(p.term))
-}
-
-func (p *parser) literal(text string) *node {
-	if n := parseLiteral(text); n != nil {
-		return n
-	}
-	return p.fail(errTooLarge)
-}
-
-// number reads a literal and what may continue it: a base, repeating
-// decimals, or the fraction of a mixed number.
-func (p *parser) number(text string) *node {
-	if p.accept("_") {
-		if base := p.script(); base != "10" {
-			return newNode(numeral, strings.TrimLeft(text, "0")+"_"+base)
-		}
-	}
-	n := p.literal(text)
-	if n.place != nil {
-		if block := p.repeatingBlock(text); block != "" {
-			return repeatingDecimal(n, block)
-		}
-	} else if fraction := p.properFraction(); fraction != nil {
-		return &node{kind: number, value: fraction.Add(fraction, n.value)}
-	}
-	return n
-}
-
-// repeatingBlock reads the digits that repeat in 0.1\overline{6}, 0.\dot{1}4\dot{2} or 0.333….
-func (p *parser) repeatingBlock(decimal string) string {
-	block := ""
-	switch {
-	case p.accept("…"):
-		_, decimals, _ := strings.Cut(decimal, ".")
-		block = trailingBlock(decimals)
-	case p.accept("bar"):
-		block = p.script()
-	case p.accept("dot"):
-		if block = p.script(); p.peek().kind == numberToken {
-			block += p.next().text
-		}
-		if p.accept("dot") {
-			block += p.script()
-		}
-	}
-	if span(block, isDigit) != len(block) {
-		p.fail(errSyntax)
-		return ""
-	}
-	return block
-}
-
-// properFraction takes a fraction of whole numbers that is less than one.
-func (p *parser) properFraction() *big.Rat {
-	start := p.pos
-	var parts []string
-	if p.accept("frac") {
-		for len(parts) < 2 {
-			inBraces := p.accept("{")
-			t := p.next()
-			if t.kind != numberToken || inBraces && !p.accept("}") {
-				break
-			}
-			if parts = append(parts, t.text); !inBraces && len(parts) == 1 && len(t.text) == 2 {
-				parts = []string{t.text[:1], t.text[1:]}
-			}
-		}
-	} else if p.peek().kind == numberToken && p.at(1).is("/") && p.at(2).kind == numberToken {
-		parts = []string{p.peek().text, p.at(2).text}
-		p.pos += 3
-	}
-	if len(parts) == 2 && !p.peek().is("^") {
-		a, b := p.literal(parts[0]), p.literal(parts[1])
-		if a.isInteger() && b.isInteger() && a.value.Cmp(b.value) < 0 {
-			return new(big.Rat).Quo(a.value, b.value)
-		}
-	}
-	if p.err == nil {
-		p.pos = start
-	}
-	return nil
-}
-
-// variable reads what follows a letter: a subscript, primes, and the
-// arguments that make it a function.
-func (p *parser) variable(name string, spaced bool) *node {
-	alone := p.pos < 2 || p.tokens[p.pos-2].kind != letterToken
-	if p.accept("_") {
-		name += "_" + p.script()
-	} else if t := p.peek(); t.kind == numberToken && !t.spaced && name != "π" && name != "i" {
-		name += "_" + p.next().text
-	}
-	name += p.primes()
-	if !p.peek().is("(") || p.atCondition() || p.atUnit() || name == "π" || name == "e" || name == "i" {
-		return &node{kind: symbol, name: name, spaced: spaced}
-	}
-	// No one multiplies by (x) or (2, 3), but n(n − 1) is a product.
-	p.next()
-	several := p.at(p.itemEnd()).is(",")
-	p.pos--
-	if !several && !p.at(2).is(")") && name != "f" && !strings.HasSuffix(name, "'") && (!alone || !oneOf("ghFGΓ", name)) {
-		return newNode(symbol, name)
-	}
-	args := p.arguments()
-	switch {
-	case name == "C" && len(args) == 2:
-		return newCall("binom", args...)
-	case name == "Γ" && len(args) == 1:
-		return newCall("factorial", difference(args[0], newInt(1)))
-	}
-	return newNode(opaque, name, args...)
-}
-
-// arguments reads a function's arguments in brackets.
-func (p *parser) arguments() []*node {
-	n := p.signed(p.primary)
-	if n.kind == tuple || n.kind == set && len(n.args) > 0 {
-		return n.args
-	}
-	return []*node{n}
-}
-
-// function reads a known function, as in \sin^2 x, \log_2(8) or max(a, b).
-func (p *parser) function(name string) *node {
-	var base, power *node
-	if name == "log" && p.peek().kind == numberToken && !p.peek().spaced && p.at(1).is("(") {
-		base = p.atom()
-	}
-	for range 2 {
-		if name == "log" && p.accept("_") {
-			// \log_28 has its base and argument in one run of digits.
-			if next := p.at(1); next.kind == endToken || next.kind == operatorToken && next.nesting() <= 0 && !next.isAny("frac", "√", "^", "|") {
-				base = p.argument()
-			} else {
-				base = p.atom()
-			}
-		} else if p.accept("^") {
-			power = p.signed(p.atom)
-		}
-	}
-	if power != nil && power.is(call, "neg") && power.args[0].isInteger() && power.args[0].value.Cmp(big.NewRat(1, 1)) == 0 && listed(functions, "arc"+name) {
-		name, power = "arc"+name, nil
-	}
-	n := newCall(name, p.operands()...)
-	if base != nil {
-		n = quotient(newCall("ln", n.args...), newCall("ln", base))
-	}
-	if power != nil {
-		return newCall("^", n, power)
-	}
-	return n
-}
-
-// operands reads what a function applies to: whatever is in brackets, or
-// else the factors up to the next function.
-func (p *parser) operands() []*node {
-	if p.peek().isAny("(", "[", "⦃", "{") {
-		return p.arguments()
-	}
-	factors := []*node{p.signed(p.power)}
-	for p.atFactor() && p.peek().kind != functionToken && p.peek().kind != numberToken && !p.peek().is("(") {
-		factors = append(factors, p.power())
-	}
-	return []*node{fold("*", factors)}
 }

@@ -2,6 +2,7 @@ package math
 
 import (
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -108,7 +109,7 @@ func (x extractor) undeclared(text string) (candidate, bool) {
 		paragraph := text[start:end]
 		runs := slices.DeleteFunc(findRuns(paragraph, false), func(r run) bool { return !r.substantial })
 		if len(runs) > 0 {
-			return candidate{text: joinRuns(paragraph, runs, len(runs)-1).text, source: fromLastFormula}, true
+			return candidate{text: joinRuns(paragraph, runs, stressed(paragraph, runs, len(runs)-1)).text, source: fromLastFormula}, true
 		}
 		end = start
 	}
@@ -163,7 +164,7 @@ func findCues(text string) []cue {
 	var cues []cue
 	add := func(start, end int) {
 		before := strings.TrimRight(text[:start], " _")
-		if hasSuffixFold(before, "if the") || hasSuffixFold(before, "suppose the") || hasSuffixFold(before, "n't think the") {
+		if hasSuffixFold(before, "if the") || hasSuffixFold(before, "suppose the") {
 			return
 		}
 		after := strings.TrimLeft(text[end:], `*" `)
@@ -224,10 +225,25 @@ func (x extractor) afterCue(clause string) (c candidate, direct, ok bool) {
 				chosen = i
 			}
 		}
-		c, direct = joinRuns(clause, runs, chosen), false
+		c, direct = joinRuns(clause, runs, stressed(clause, runs, chosen)), false
 	}
 	c.end += start
 	return c, direct, true
+}
+
+// stressed returns the run that is in bold in the same sentence as run i, or
+// else i: "she sold **72** clips in 2 months".
+func stressed(text string, runs []run, i int) int {
+	for k := i; k >= 0; k-- {
+		before := strings.TrimRight(text[:runs[k].start], `$\`)
+		if strings.HasSuffix(before, " **") && endsWith(strings.TrimRight(before, " *"), isLetter) {
+			return k
+		}
+		if k > 0 && strings.ContainsAny(text[runs[k-1].end:runs[k].start], ".,:;!?\n") {
+			break
+		}
+	}
+	return i
 }
 
 // afterLink returns where a clause goes on after "is", a colon and the like,
@@ -235,7 +251,7 @@ func (x extractor) afterCue(clause string) (c candidate, direct, ok bool) {
 func afterLink(clause string) (offset int, linked bool) {
 	rest := clause
 	for {
-		trimmed := strings.TrimLeft(rest, " \t\r\n*#")
+		trimmed := strings.TrimLeft(rest, " \t\r\n*#\"")
 		linked = linked || strings.Contains(rest[:len(rest)-len(trimmed)], "\n")
 		rest = trimmed
 		word := rest[:span(rest, isLetter)]
@@ -279,6 +295,9 @@ func lastWord(text string) string {
 	}
 }
 
+// A numberedHeading is "1. add them", "2) Check" or "2.1 Check".
+var numberedHeading = regexp.MustCompile(`^\d+([.):]+ |[.\d]* \**[A-Z][a-z]{3})`)
+
 // lastMarker finds GSM8K's "#### 64", passing over Markdown headings.
 func lastMarker(text string) (c candidate, found bool) {
 	starts := lastFew(text, "####", nil)
@@ -288,8 +307,7 @@ func lastMarker(text string) (c candidate, found bool) {
 		start := limit - len(rest)
 		limit = at
 		line, _, _ := strings.Cut(rest[:min(len(rest), maxLength)], "\n")
-		digits := span(line, isDigit)
-		if heading := strings.TrimLeft(line[digits:], ".):"); digits > 0 && len(heading) < len(line[digits:]) && hasProse(heading) && startsWith(heading, isSpace) {
+		if numberedHeading.MatchString(line) && hasProse(line[strings.IndexByte(line, ' '):]) {
 			continue
 		}
 		if runs := findRuns(line, true); len(runs) > 0 && runs[0].substantial && strings.Trim(line[:runs[0].start], "*$") == "" {
@@ -298,68 +316,6 @@ func lastMarker(text string) (c candidate, found bool) {
 		}
 	}
 	return c, false
-}
-
-// lastBoxes returns the last box, with any just before it that belong to the
-// same answer: \boxed{8} or \boxed{9} is a list of two.
-func lastBoxes(text string) (c candidate, found bool) {
-	starts := slices.Collect(occurrences(text, `\boxed`))
-	if others := slices.Collect(occurrences(text, `\fbox`)); others != nil {
-		starts = append(starts, others...)
-		slices.Sort(starts)
-	}
-	var parts []string
-	// A box ends before the next begins, which keeps unclosed ones cheap.
-	limit, next := len(text), 0
-	for _, at := range slices.Backward(starts) {
-		inside, end := boxAt(text[:limit], at)
-		if limit = at; inside == "" {
-			continue
-		}
-		if !found {
-			c, found = candidate{text: inside, source: fromBox, end: end}, true
-		} else if joiner := boxJoiner(text[end:next]); joiner == "" || len(c.text) > maxLength {
-			break
-		} else if !slices.Contains(parts, inside) {
-			c.text = inside + joiner + c.text
-		}
-		if next = at; !slices.Contains(parts, inside) {
-			parts = append(parts, inside)
-		}
-	}
-	return c, found
-}
-
-// boxAt returns the contents of a box and where it ends, or "" if it is empty or unclosed.
-func boxAt(text string, at int) (inside string, end int) {
-	rest := strings.TrimLeft(text[at+1+span(text[at+1:], isLetter):], " ")
-	if strings.HasPrefix(rest, "{") {
-		inside, rest, _ = braced(rest)
-	} else if startsWith(rest, isDigit) {
-		n := span(rest, func(c byte) bool { return !isSpace(c) && c != '$' })
-		inside, rest = rest[:n], rest[n:]
-	}
-	return strings.TrimSpace(inside), len(text) - len(rest)
-}
-
-// Words after which a box replaces the one before, instead of adding to it.
-var revisions = table(`wait actually no but however mistake correction instead sorry so thus therefore hence final answer`)
-
-// boxJoiner returns what joins two boxes across a gap, or "" if nothing does.
-func boxJoiner(gap string) string {
-	if len(gap) >= 70 {
-		return ""
-	}
-	words := proseWords(gap)
-	switch {
-	case slices.Contains(words, "or") || strings.Contains(gap, "或"):
-		return " or "
-	case slices.ContainsFunc(words, func(word string) bool { return listed(revisions, word) }):
-		return ""
-	case slices.Contains(words, "and") || strings.ContainsAny(gap, ",;，、和") || len(words) == 0 && !strings.ContainsAny(gap, "=."):
-		return ", "
-	}
-	return ""
 }
 
 // proseWords returns the words of a text in lower case, without commands and single letters.

@@ -31,6 +31,15 @@ var extractions = map[string]string{
 		x \ge 2 ✓ We need x >= 2. ✓ So x ≥ 2 must hold. ✓ It is [2, inf). ✗ We need x > 2.
 		\text{east} ✓ East. ✓ The answer is east. ✓ Answer: **East** ✗ The answer is west, not east.
 		C ✓ The answer is C. ✓ Answer: (C) ✗ The answer is B.`,
+	"hedges and denials": `
+		18 ✓ \boxed{18} minutes or 1080 seconds ✓ It was 3, but 18 is right. ✓ If the answer is 17, it fails. It is 18. ✗ \boxed{18} or 17 ✗ It is $17$ or $\boxed{18}$. ✗ The answer is 18, but it could be 17. ✗ The answer is 18; alternatively 17. ✗ 答案是18还是17
+		18 ✗ The answer cannot be 18. ✗ The answer is not equal to 18. ✗ The answer is ≠ 18 ✗ The answer is \pm 18 ✗ The answer is minus 18. ✗ The answer is 18 plus 5. ✗ 答案不是18 ✗ 答案是负18 ✗ 答案是－18
+		\frac13 ✓ $\boxed{\frac13}$ or about $\boxed{0.33}$ ✓ \boxed{1/3} or 33%`,
+	"markup": `
+		18 ✓ She sold **18** eggs in 2 days. ✓ **Answer:** She has **$18** after 2 days. ✓ **3** steps make 18. ✓ She buys **3**. That makes 18. ✓ {"answer": 18, "confidence": 0.9} ✓ | Total | 18 | ✓ Answer: <b>18</b> ✓ Ans: 18⏎in 2 steps ✓ \boxed{18}⏎#### 2 Checking it
+		(3, 3) ✓ $x = \boxed{3}$, $y = \boxed{3}$
+		x = 1, y = 2 ✗ $y = \boxed{1}$ and $x = \boxed{2}$
+		B ✓ 故选：B． ✓ The answer is option B.`,
 	"thinking and answer blocks": `
 		18 ✓ <think>17?</think><answer>18</answer> 3 steps ✓ <answer>17</answer><answer> $x = 18$ </answer> ✓ <answer>She sells 18 eggs.</answer> ✓ 17?</think>18 ✗ <think>\boxed{18}</think> ✗ <think>\boxed{18} ✗ \boxed{18}<answer>17</answer> ✗ <think></think>18<think>`,
 }
@@ -109,6 +118,14 @@ func TestCopyingTheQuestionEarnsNothing(t *testing.T) {
 		Prompt:    []assay.Message{{Role: "user", Content: "Solve $3x+1=16$."}},
 		Reference: "x = 5",
 		Rollouts:  []assay.Rollout{{Text: `\boxed{3x + 1 = 16}`}, {Text: `\boxed{x - 5 = 0}`}},
+	})
+	if *scores[0].Value != 0 || *scores[1].Value != 1 {
+		t.Errorf("got %v and %v", scores[0].Evidence, scores[1].Evidence)
+	}
+	scores = rewardtest.Group(t, rewardtest.New(t, new(Settings), ""), &assay.Group{
+		Prompt:    []assay.Message{{Role: "user", Content: "Find the radius of $x^2+y^2=1$."}},
+		Reference: "1",
+		Rollouts:  []assay.Rollout{{Text: `\boxed{x^2 + y^2 = 1}`}, {Text: `\boxed{r = 1}`}},
 	})
 	if *scores[0].Value != 0 || *scores[1].Value != 1 {
 		t.Errorf("got %v and %v", scores[0].Evidence, scores[1].Evidence)

@@ -67,6 +67,9 @@ func (l *lexer) read(s string) {
 	interrupted := l.rest
 	for l.rest = s; l.rest != ""; {
 		switch c := l.rest[0]; {
+		case len(l.tokens) > maxLength:
+			// Only characters such as ½, which make several tokens each, get this far.
+			l.emit(operatorToken, l.take(len(l.rest)))
 		case isSpace(c) || c == '~':
 			l.spaced, l.rest = true, l.rest[1:]
 		case isDigit(c) || c == '.' && startsWith(l.rest[1:], isDigit):
@@ -253,6 +256,8 @@ func (l *lexer) letters() {
 	switch {
 	case len(run) == 1:
 		l.letter(run)
+	case listed(pythonModules, run) && startsWith(strings.TrimPrefix(l.rest, "."), isLetter):
+		l.take(1)
 	case lower == "pi" || listed(letterCommands, run) && len(run) > 3:
 		l.emit(letterToken, letterCommands[lower])
 	case listed(operatorWords, lower):
@@ -285,6 +290,8 @@ func (l *lexer) letter(c string) {
 		l.emit(wordToken, lower+"m")
 	case lower == "x" && (between && startsWith(next, isDigit) || l.last().kind == numberToken && strings.HasPrefix(l.rest, "10^")):
 		l.operators("*")
+	case c == "o" && l.last().is("^"):
+		l.operators("°")
 	case c == "U" && l.last().isAny(")", "]", "⦄") && strings.IndexAny(next, `([\{`) == 0:
 		l.operators("∪")
 	case c == "a" && len(next) < len(l.rest) && looksLikeWord(next[:span(next, isLetter)]) && !listed(shortWords, next[:span(next, isLetter)]):
@@ -353,7 +360,9 @@ func (l *lexer) escape() {
 				l.rest = l.rest[min(len(l.rest), 8)-len(rest):]
 			}
 		}
-	case "%", "|", "&", "_":
+	case "&":
+		l.operators("and")
+	case "%", "|", "_":
 		l.operators(c)
 	case "$", "!", "(", ")", "[", "]":
 	default:
@@ -370,9 +379,10 @@ func (l *lexer) namedCommand(name string) bool {
 	case listed(functions, name):
 		l.emit(functionToken, functions[name])
 	case listed(layoutCommands, name):
-		l.spaced = l.spaced || strings.HasSuffix(name, "quad")
 		if name == "left" || name == "right" {
 			l.accept(".")
+		} else if strings.HasSuffix(name, "quad") {
+			l.wideSpace()
 		}
 	case listed(textCommands, name):
 		if l.skipSpace(); l.accept("{") {
@@ -395,6 +405,17 @@ func (l *lexer) namedCommand(name string) bool {
 		return false
 	}
 	return true
+}
+
+// wideSpace reads \quad, which separates items as a comma does if it stands
+// between two numbers or before "y =".
+func (l *lexer) wideSpace() {
+	l.skipSpace()
+	l.spaced = true
+	assigns := startsWith(l.rest, isLetter) && strings.HasPrefix(strings.TrimLeft(l.rest[1:], " "), "=")
+	if assigns && l.last().endsOperand() || l.last().kind == numberToken && startsWith(l.rest, isDigit) {
+		l.operators(",")
+	}
 }
 
 // argument takes a command's argument as raw text.
@@ -457,6 +478,9 @@ func (l *lexer) unicode() {
 	case unicode.Is(unicode.Greek, r) || r == 'ħ':
 		l.emit(letterToken, c)
 	case unicode.Is(unicode.Han, r):
+		if len(l.rest) >= size && listed(units, c+l.rest[:size]) {
+			c += l.take(size)
+		}
 		l.emit(wordToken, c)
 	case unicode.IsLetter(r):
 		rest := strings.TrimLeftFunc(l.rest, unicode.IsLetter)

@@ -1,7 +1,7 @@
 // Package math is the `math` reward: it finds the answer that a rollout
 // commits to and decides whether it equals the reference.
 //
-// Extraction (extract.go, prose.go) picks one candidate and never falls back
+// Extraction (extract.go, boxes.go, prose.go) picks one candidate and never falls back
 // to another. The candidate is read as LaTeX or plain text (lex.go, parse.go)
 // into a tree, which is compared with the reference's (compare.go). There is
 // no computer algebra: numbers are exact rationals where possible and 256-bit
@@ -101,7 +101,7 @@ func (a answer) check() error {
 		return len(slices.DeleteFunc(slices.Clone(a.tokens), func(t token) bool { return !t.is(brace) }))
 	}
 	switch {
-	case !slices.ContainsFunc(a.tokens, func(t token) bool { return t.kind != operatorToken || len(t.text) > 1 }):
+	case !slices.ContainsFunc(a.tokens, func(t token) bool { return t.kind != operatorToken || len(t.text) > 1 || t.isRelation() }):
 		return reward.BadReference("%q holds no answer", reward.Excerpt(a.text))
 	case count("{") != count("}"):
 		return reward.BadReference("the braces in %q do not match", reward.Excerpt(a.text))
@@ -122,7 +122,8 @@ func (a answer) inWords() bool {
 	if a.tree == nil {
 		return a.hasWords()
 	}
-	return all(members(a.tree), func(n *node) bool { return n.kind == words || n.kind == letters && len(n.name) > 2 }) && a.tree.kind != set
+	isWord := func(n *node) bool { return n.kind == words || n.kind == letters && len(n.name) > 2 }
+	return isWord(a.tree) || a.tree.kind == list && all(a.tree.args, isWord)
 }
 
 // A verifier scores the rollouts of one group.
@@ -261,5 +262,7 @@ func (v *verifier) inPrompt(got answer) bool {
 	}
 	question := v.prompt[len(v.prompt)-1].Content
 	question = spelling(lex(question[max(0, len(question)-maxLength):], groupThousands))
-	return strings.Contains(" "+question+" ", " "+spelling(got.tokens)+" ") && !strings.Contains(question, spelling(v.reference.tokens))
+	// A question may offer the reference's own relation among its choices.
+	offered := v.reference.tree.has(func(n *node) bool { return n.kind == relation }) && strings.Contains(question, spelling(v.reference.tokens))
+	return !offered && strings.Contains(" "+question+" ", " "+spelling(got.tokens)+" ")
 }

@@ -50,7 +50,7 @@ func parse(tokens []token) (*node, error) {
 	if n := parseLetters(tokens); n != nil {
 		return n, nil
 	}
-	p := parser{tokens: slices.Clone(tokens)}
+	p := parser{tokens: withoutAside(tokens)}
 	p.prose = slices.ContainsFunc(tokens, func(t token) bool { return t.kind == wordToken })
 	var n *node
 	if letter := p.optionLetter(); letter != nil {
@@ -62,6 +62,21 @@ func parse(tokens []token) (*node, error) {
 		p.fail(errSyntax)
 	}
 	return n, p.err
+}
+
+// withoutAside returns a copy of the tokens without the brackets of a closing
+// "(≈ 2.83)" or "(or 0.75)", which then reads as if it were not an aside.
+func withoutAside(tokens []token) []token {
+	last := len(tokens) - 1
+	for i, depth := last, 0; i > 0 && tokens[last].is(")"); i-- {
+		if depth += tokens[i].nesting(); depth == 0 {
+			if tokens[i].is("(") && tokens[i+1].isAny("≈", "or") {
+				return slices.Concat(tokens[:i], tokens[i+1:last])
+			}
+			break
+		}
+	}
+	return slices.Clone(tokens)
 }
 
 // parseLetters reads an answer that is nothing but a run of letters. Whether
@@ -88,7 +103,7 @@ func afterLastEquals(tokens []token) []token {
 	depth, start := 0, len(tokens)
 	for i, t := range tokens {
 		switch depth += t.nesting(); {
-		case t.isWordIn(qualifiers), depth == 0 && (t.isAny("and", "or", "<", ">", "≤", "≥", "≠") || t.isSeparator() && start < i):
+		case t.isWordIn(qualifiers), depth == 0 && (t.isAny("and", "or") || t.isInequality() || t.isSeparator() && start < i):
 			return nil
 		case depth == 0 && t.is("="):
 			start = i + 1
@@ -149,6 +164,10 @@ func (p *parser) counted(n *node) *node {
 
 func (t token) isSeparator() bool { return t.isAny(",", ";", "and", "or") }
 
+func (t token) isRelation() bool { return t.isInequality() || t.isAny("=", "≈", "∈", "∉") }
+
+func (t token) isInequality() bool { return t.isAny("<", "≤", ">", "≥", "≠") }
+
 // itemEnd returns the offset of the token that ends the current item.
 func (p *parser) itemEnd() int {
 	for offset, depth := 0, 0; ; offset++ {
@@ -178,7 +197,7 @@ func (p *parser) optionLetter() *node {
 	}
 	// A second letter is a second choice, or the other term of a ratio.
 	for _, t := range p.tokens[min(start+2, len(p.tokens)):] {
-		if t.kind == letterToken && oneOf("ABCDE", t.text) {
+		if t.kind == letterToken && oneOf("ABCDE", t.text) || t.isWordIn(denials) {
 			return nil
 		}
 	}
@@ -223,8 +242,10 @@ func (p *parser) sequence() (items []*node, joiner string) {
 	joiner = ","
 	for {
 		// A condition may follow a comma: x = kπ, k ∈ ℤ.
-		if last := len(items) - 1; last >= 0 && p.atCondition() {
+		if last := len(items) - 1; last >= 0 && (p.atCondition() || joiner == "," && p.atDomainOf(items[last])) {
 			items[last] = p.condition(items[last])
+		} else if last >= 1 && p.accept("…", ",") {
+			items = append(items, p.progression(items[last-1], items[last], p.item())...)
 		} else {
 			items = append(items, p.item())
 		}
@@ -238,6 +259,29 @@ func (p *parser) sequence() (items []*node, joiner string) {
 			return items, joiner
 		}
 	}
+}
+
+// progression returns the whole numbers after b in "a, b, …, z".
+func (p *parser) progression(a, b, z *node) []*node {
+	var terms [3]int64
+	for i, n := range []*node{a, b, z} {
+		if !n.isInteger() || n.value.Num().BitLen() > 31 {
+			return []*node{p.fail(errSyntax)}
+		}
+		terms[i] = n.value.Num().Int64()
+	}
+	step, distance := terms[1]-terms[0], terms[2]-terms[1]
+	if step == 0 || distance%step != 0 || distance/step < 1 {
+		return []*node{p.fail(errSyntax)}
+	}
+	if p.nodes += int(distance / step); p.nodes > maxTokens {
+		return []*node{p.fail(errTooLarge)}
+	}
+	rest := make([]*node, distance/step)
+	for i := range rest {
+		rest[i] = newInt(terms[1] + int64(i+1)*step)
+	}
+	return rest
 }
 
 func (p *parser) item() *node {
@@ -259,9 +303,24 @@ func (p *parser) item() *node {
 	return n
 }
 
+// atDomainOf reports whether a bound on one of a formula's letters comes
+// next, as in "2ⁿ − 1, n ≥ 1".
+func (p *parser) atDomainOf(n *node) bool {
+	return p.peek().kind == letterToken && p.at(1).isInequality() && (n.isExpression() || n.is(relation, "=")) && bare(n).mentions(p.peek().text)
+}
+
+// skipFillers passes over what adds nothing to a value: "exactly", or the
+// "all integers" of "all integers n ≥ 3".
 func (p *parser) skipFillers() {
 	for p.peek().isWordIn(fillers) && p.at(1).kind != endToken || p.peek().isAny("≈", "=") {
 		p.next()
+	}
+	offset := 0
+	for p.at(offset).isWordIn(declarationWords) {
+		offset++
+	}
+	if p.at(offset).kind == letterToken && p.at(offset+1).isInequality() {
+		p.pos += offset
 	}
 }
 
@@ -275,7 +334,7 @@ func (p *parser) label() *node {
 		t := p.at(offset)
 		depth += t.nesting()
 		switch {
-		case t.isWordIn(qualifiers), t.isWordIn(conditionWords) && p.peek().kind != wordToken:
+		case t.isWordIn(qualifiers), p.conditionWordAt(offset) && p.peek().kind != wordToken:
 			return nil
 		case depth > 0:
 		case t.isWordIn(copulas) || t.isAny("=", "≈", ":"):
@@ -321,13 +380,20 @@ func named(sign string) *node {
 	return nil
 }
 
+// conditionWordAt also knows the "at" of "at x = 3" from that of "at most".
+func (p *parser) conditionWordAt(offset int) bool {
+	t := p.at(offset)
+	return t.isWordIn(conditionWords) || t.kind == wordToken && t.text == "at" && p.at(offset+2).is("=")
+}
+
 func (p *parser) atCondition() bool {
 	start := 0
 	if p.peek().is("(") {
 		start = 1
 	}
 	t := p.at(start)
-	return t.isWordIn(conditionWords) || t.isAny("∀", "pmod") || start == 1 && t.is("mod") ||
+	return p.conditionWordAt(start) || t.isAny("∀", "pmod") || start == 1 && t.is("mod") ||
+		start == 1 && t.kind == letterToken && p.at(2).isInequality() ||
 		t.kind == letterToken && p.at(start+1).is("∈") && p.at(start+2).isAny("ℤ", "ℕ", "ℚ", "ℝ") ||
 		t.kind == letterToken && p.at(start+1).is("∈") && p.at(start+2).kind == letterToken
 }
@@ -338,7 +404,7 @@ func (p *parser) condition(n *node) *node {
 	clause := p.takeItem()
 	declares := slices.ContainsFunc(clause, func(t token) bool { return t.isWordIn(declarationWords) || t.isAny("∈", "∀") })
 	restricts := slices.ContainsFunc(clause, func(t token) bool {
-		return t.isWordIn(qualifiers) || t.isAny("[", "⦃", "≠") || t.kind == wordToken && (t.text == "odd" || t.text == "even")
+		return t.isWordIn(qualifiers) || t.isAny("[", "⦃", "≠") || t.isWordIn(caseWords)
 	})
 	if declares && !restricts {
 		// Further declarations belong to the same clause.
@@ -374,7 +440,7 @@ func (p *parser) statement() *node {
 		for p.grids == 0 && p.peek().isAny("&", "row") {
 			p.next()
 		}
-		if !p.peek().isAny("=", "≈", "≠", "<", "≤", ">", "≥", "∈", "∉") {
+		if !p.peek().isRelation() {
 			p.pos = min(start, p.pos)
 			return p.counted(relate(sides, signs))
 		}

@@ -15,7 +15,9 @@ func (c *comparer) sameStatement(ref, got *node) bool {
 	case got.is(relation, "∈") && isLabel(got.args[0]):
 		return c.equal(ref, got.args[1])
 	case ref.kind != relation:
-		return got.name == "=" && !inGeneralForm(got) && c.equal(ref, got.args[1])
+		same := got.name == "=" && !inGeneralForm(got) && c.equal(ref, got.args[1])
+		c.rearranged = c.rearranged || same && !isLabel(got.args[0])
+		return same
 	case got.kind != relation && isAssignment(ref):
 		return c.equal(ref.args[1], got)
 	case got.kind != relation:
@@ -30,11 +32,15 @@ func (c *comparer) sameStatement(ref, got *node) bool {
 	return same
 }
 
-// inGeneralForm reports whether an equation is like x² − 4 = 0, whose zero
-// is not the value of anything that was asked for.
+// inGeneralForm reports whether an equation is like x² − 4 = 0 or x(x − 1) = 0,
+// whose zero is not the value of anything that was asked for.
 func inGeneralForm(equation *node) bool {
 	left, right := equation.args[0], equation.args[1]
-	return right.isInteger() && right.value.Sign() == 0 && left.is(call, "+") && slices.ContainsFunc(left.args, (*node).isConstant)
+	if !right.isInteger() || right.value.Sign() != 0 || left.kind != call || left.has(func(n *node) bool { return n.kind == opaque }) {
+		return false
+	}
+	varying := slices.DeleteFunc(slices.Clone(left.args), (*node).isConstant)
+	return left.name == "+" && len(varying) < len(left.args) || len(varying) > 1 && len(left.variables()) == 1
 }
 
 func (c *comparer) sameAssignment(ref, got *node) bool {

@@ -139,9 +139,14 @@ func (c *comparer) sameValue(ref, got *node) bool {
 			}
 		}
 	}
-	add(ref.calls("°") != got.calls("°"), func(r *reading) { r.bareDegrees = true })
-	add(ref.calls("%") != got.calls("%"), func(r *reading) { r.barePercent = true })
-	add(ref.calls("log") || got.calls("log"), func(r *reading) { r.naturalLog = true })
+	// An answer must not get a second value of its own choosing from a second
+	// reading, as 8 + ⌊log 3⌋ and 8 + ⌊1%⌋ would.
+	optional := func(mark string) bool {
+		return ref.calls(mark) != got.calls(mark) && (!ref.isConstant() || onlyScales(got, mark))
+	}
+	add(optional("°"), func(r *reading) { r.bareDegrees = true })
+	add(optional("%"), func(r *reading) { r.barePercent = true })
+	add(ref.calls("log") || ref.calls("ln") && got.calls("log"), func(r *reading) { r.naturalLog = true })
 	defer func() { c.reading = reading{} }()
 
 	p, result := planFor(ref, got), fails
@@ -155,6 +160,12 @@ func (c *comparer) sameValue(ref, got *node) bool {
 	}
 	c.reading = reading{}
 	return result == unknown && c.sameStructure(ref, got)
+}
+
+// onlyScales reports whether a mark such as % at most multiplies all of n, once.
+func onlyScales(n *node, mark string) bool {
+	marked := slices.DeleteFunc(slices.Clone(n.args), func(arg *node) bool { return !arg.calls(mark) })
+	return len(marked) == 0 || len(marked) == 1 && (n.is(call, "*") || n.is(call, "neg")) && onlyScales(marked[0], mark)
 }
 
 func (c *comparer) agree(ref, got *node) bool {

@@ -63,7 +63,7 @@ func isLabel(n *node) bool {
 		return n.name != "π"
 	case opaque, words:
 		return true
-	case tuple, ratio:
+	case tuple, ratio, combined:
 		return all(n.args, isLabel)
 	case call:
 		if n.name == "*" && !n.calls("inv") {

@@ -14,6 +14,9 @@ func (p *parser) atUnit() bool {
 	if t.kind == letterToken {
 		return (t.inText || p.pos > 0 && p.tokens[p.pos-1].is("°")) && oneOf(unitLetters, t.text)
 	}
+	if inside := p.at(2); t.is("frac") && p.at(1).is("{") {
+		return inside.inText && (inside.isWordIn(units) || inside.kind == letterToken && oneOf(unitLetters, inside.text))
+	}
 	return t.kind == wordToken || t.is("(") && p.at(1).kind == wordToken
 }
 
@@ -34,7 +37,7 @@ func (p *parser) unit(n *node) *node {
 	var names []string
 	for end := p.pos + p.itemEnd(); p.pos < end && !p.atCondition(); {
 		t := p.peek()
-		if !t.isAny("^", "/", "*", ".", "(", ")", "-", "'", "°", "{", "}") && t.kind != wordToken && t.kind != letterToken {
+		if !t.isAny("^", "/", "*", ".", "(", ")", "-", "'", "°", "{", "}", "frac") && t.kind != wordToken && t.kind != letterToken {
 			break
 		}
 		switch p.next(); {
@@ -43,11 +46,13 @@ func (p *parser) unit(n *node) *node {
 		case t.is("^"):
 			p.script()
 		case t.kind != operatorToken && !t.isWordIn(unitFillers):
-			names = append(names, cmp.Or(units[t.text], strings.TrimSuffix(t.text, "s")))
+			names = append(names, unitName(t.text))
 		}
 	}
 	return newNode(measured, strings.Join(names, " "), n)
 }
+
+func unitName(word string) string { return cmp.Or(units[word], strings.TrimSuffix(word, "s")) }
 
 // wordsAgree reports whether one of two descriptions has all the words of the
 // other: "km" and "km north" agree, but "km north" and "km south" do not.
@@ -122,6 +127,17 @@ func (p *parser) clock() *node {
 	p.pos += length
 	p.accept(".")
 	return newNode(clock, half, newInt(int64(60*hours+minutes)))
+}
+
+// clockRatio returns h:mm as a ratio, or nil. A time that happens to reduce
+// to a reference's value is not that value, unless the reference is a ratio too.
+func clockRatio(n *node, reducible bool) *node {
+	total := n.args[0].value.Num().Int64()
+	a, b := total/60, total%60
+	if n.name != "" || b < 10 || !reducible && big.NewRat(a, b).Denom().Int64() != b {
+		return nil
+	}
+	return newNode(ratio, "", newInt(a), newInt(b))
 }
 
 // sameTime takes 4:30 to be 4:30 pm, but not 16:30 to be 4:30 am.

@@ -39,19 +39,19 @@ var operatorCommands = table(`*=cdot,times,ast,cdotp,bullet /=div,slash ±=pm �
 	⌊=lfloor ⌋=rfloor ⌈=lceil ⌉=rceil ⟨=langle ⟩=rangle |=vert,lvert,rvert,Vert,lVert,rVert ∣=mid
 	⦃=lbrace ⦄=rbrace [=lbrack ]=rbrack :=colon …=ldots,dots,cdots %=percent ∀=forall ∠=angle,measuredangle △=triangle
 	frac=frac,dfrac,tfrac,cfrac,nicefrac,sfrac binom=binom,dbinom,tbinom √=sqrt,surd ∑=sum ∏=prod
-	over choose mod=bmod,mod pmod or=lor,vee and=land,wedge ⇒=Rightarrow,implies,Longrightarrow,iff,Leftrightarrow
+	over choose row=cr mod=bmod,mod pmod or=lor,vee and=land,wedge ⇒=Rightarrow,implies,Longrightarrow,iff,Leftrightarrow
 	bar=overline,bar dot ddot hat=hat,widehat tilde=tilde,widetilde vec=vec,overrightarrow ℝ=R ℤ=Z ℕ=N ℚ=Q`)
 
 // LaTeX commands that stand for a letter.
 var letterCommands = table(`α=alpha β=beta γ=gamma δ=delta ε=epsilon,varepsilon ζ=zeta η=eta θ=theta,vartheta
-	ι=iota κ=kappa λ=lambda μ=mu ν=nu ξ=xi π=pi ρ=rho,varrho σ=sigma τ=tau υ=upsilon φ=phi,varphi χ=chi ψ=psi ω=omega
+	ι=iota κ=kappa λ=lambda μ=mu ν=nu ξ=xi π=pi,uppi ρ=rho,varrho σ=sigma τ=tau υ=upsilon φ=phi,varphi χ=chi ψ=psi ω=omega
 	Γ=Gamma Δ=Delta Θ=Theta Λ=Lambda Ξ=Xi Π=Pi Σ=Sigma Φ=Phi Ψ=Psi Ω=Omega ħ=hbar l=ell ℧=mho ℵ=aleph ∂=partial i=imath`)
 
 // LaTeX commands that change only how an answer looks.
 var layoutCommands = table(`left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr
 	quad qquad enspace thinspace space displaystyle textstyle scriptstyle limits nolimits rm bf it hline nonumber
 	boxed fbox framebox underline mathbf boldsymbol bm mathit mathcal mathsf mathop ensuremath
-	pounds euro yen textdollar therefore`)
+	large Large LARGE huge Huge small pounds euro yen textdollar therefore checkmark blacksquare qed`)
 
 // LaTeX commands whose argument is text.
 var textCommands = table(`text textbf textit textrm textsf texttt textnormal textup mbox hbox mathrm operatorname emph`)
@@ -65,7 +65,7 @@ var operatorCharacters = table(`-=−,–,—,‐,‑ *=×,·,⋅,∙,∗,• /=
 
 // Words that are another spelling of an operator.
 var operatorWords = table(`and or mod=mod,modulo √=sqrt ∞=inf,infty,infinity,oo %=percent,pct,percentage
-	°=degree,degrees,deg,度 -=minus,negative +=plus`)
+	°=degree,degrees,deg,度 -=minus,negative,负 +=plus`)
 
 // Short English words, which would otherwise read as products of variables.
 var shortWords = table(`the for all any not yes odd one two six ten are was has had but nor its per you his her she
@@ -73,20 +73,21 @@ var shortWords = table(`the for all any not yes odd one two six ten are was has 
 	is it if in no of on so to we he be do up us`)
 
 // Units, by a name for each. Quantities in different units differ.
-var units = table(`mm=mm,millimeter,millimeters cm=cm,centimeter,centimeters,centimetre,centimetres,厘米 dm
-	m=m,meter,meters,metre,metres,米 km=km,kilometer,kilometers,kilometre,kilometres nm
+var units = table(`mm=mm,millimeter,millimeters,毫米 cm=cm,centimeter,centimeters,centimetre,centimetres,厘米 dm
+	m=m,meter,meters,metre,metres,米 km=km,kilometer,kilometers,kilometre,kilometres,千米,公里 nm
 	in=inch,inches ft=ft,foot,feet yd=yd,yard,yards mi=mi,mile,miles mph kph
-	g=g,gram,grams kg=kg,kilogram,kilograms lb=lb,lbs,pound,pounds oz=oz,ounce,ounces
-	l=l,liter,liters,litre,litres gal=gal,gallon,gallons mol
-	s=s,second,seconds,secs min=minute,minutes,mins h=h,hr,hrs,hour,hours day=day,days week=week,weeks
+	g=g,gram,grams,克 kg=kg,kilogram,kilograms,千克 lb=lb,lbs,pound,pounds oz=oz,ounce,ounces
+	l=l,L,liter,liters,litre,litres gal=gal,gallon,gallons mol
+	s=s,second,seconds,secs,秒 min=minute,minutes,mins,分钟 h=h,hr,hrs,hour,hours,小时 day=day,days week=week,weeks
 	month=month,months year=year,years,yr dollar=dollar,dollars,usd cent=cent,cents
+	N=newton,newtons J=joule,joules W=watt,watts V=volt,volts K=kelvin Ω=ohm,ohms
 	hz khz mhz ghz ev kev mev kj kw kpa atm rad=rad,radian,radians unit=unit,units am pm`)
 
 // Words in a unit that do not tell it from another.
 var unitFillers = table(`unit units square sq squared cubic cubed per each a an the of in total`)
 
 // unitLetters are units in text, and variables elsewhere.
-const unitLetters = "mgshlLNJKVWACFΩ"
+const unitLetters = "mgshlLNJKVWACFMTΩμ"
 
 // Words that multiply the number before them, by this power of ten.
 var scaleWords = map[string]int64{
@@ -95,15 +96,24 @@ var scaleWords = map[string]int64{
 
 // Words before a value that leave it as it is.
 var fillers = table(`only exactly just simply precisely approximately approx about around roughly
-	therefore thus hence so then indeed clearly either both 约`)
+	therefore thus hence so then indeed clearly either both option choice 约`)
 
 // Words that link a name to its value.
 var copulas = table(`is are was were be equals 是 为`)
 
 // Words that change or deny the value next to them, so cannot be dropped.
 var qualifiers = table(`not never cannot isn wrong incorrect except than least most between above below under over
-	factorial root half halves third thirds quarter quarters fourths fifths tenths hundredths dozen
-	multiple multiples 不 非 至 以`)
+	factorial root half halves third thirds quarter quarters fourths fifths sixths eighths tenths hundredths
+	dozen dozens hundreds thousands millions billions multiple multiples 不 非 至 以`)
+
+// Words that say a value is not the answer.
+var denials = table(`not never cannot wrong incorrect except`)
+
+// Words that limit a value to some of the cases.
+var caseWords = table(`odd even else otherwise`)
+
+// Modules whose names come before a function in data sets, as in np.sqrt(2).
+var pythonModules = table(`np numpy math sympy`)
 
 // Words that start a condition on the value before them.
 var conditionWords = table(`for where when whenever if with provided otherwise`)
