@@ -51,15 +51,19 @@ type Message struct {
 	Role string
 	// Content is the text of the turn.
 	Content string
+	// Images are the URLs or data URIs of the turn's images.
+	Images []string
 	// Reasoning is thinking that the server split off from Content.
 	Reasoning string
 	// ToolCalls are the calls that an assistant turn makes.
 	ToolCalls []ToolCall
+	// ToolCallID is the ID of the call that a tool turn answers.
+	ToolCallID string
 }
 
 // A ToolCall is a request to run a function.
 type ToolCall struct {
-	Name string
+	ID, Name string
 	// Arguments is JSON text as the model wrote it, so it may be malformed.
 	Arguments string
 }

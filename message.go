@@ -44,7 +44,8 @@ func parseMessage(v any, role string) (m Message, err error) {
 	}
 	m.Role = strings.ToLower(cmp.Or(stringAt(object, "role"), role))
 	m.Reasoning = cmp.Or(stringAt(object, "reasoning_content"), stringAt(object, "reasoning"), stringAt(object, "thinking"))
-	if m.Content, err = parseContent(object["content"]); err != nil {
+	m.ToolCallID = stringAt(object, "tool_call_id")
+	if m.Content, m.Images, err = parseContent(object["content"]); err != nil {
 		return m, within(".content", err)
 	}
 	if m.ToolCalls, err = parseToolCalls(object["tool_calls"]); err != nil {
@@ -53,26 +54,31 @@ func parseMessage(v any, role string) (m Message, err error) {
 	return m, nil
 }
 
-// parseContent reads text, or joins the text parts of a list of parts.
-func parseContent(v any) (string, error) {
+// parseContent reads text, or a list of parts, whose texts it joins.
+func parseContent(v any) (content string, images []string, err error) {
 	parts, ok := v.([]any)
 	if !ok {
-		return parseText(v)
+		content, err = parseText(v)
+		return content, nil, err
 	}
 	var texts []string
 	for i, part := range parts {
 		if object, ok := part.(map[string]any); ok {
+			image, _ := object["image_url"].(map[string]any)
+			if url := cmp.Or(stringAt(image, "url"), stringAt(object, "image_url")); url != "" {
+				images = append(images, url)
+			}
 			part = object["text"]
 		}
 		text, err := parseText(part)
 		if err != nil {
-			return "", at(i, err)
+			return "", nil, at(i, err)
 		}
 		if text != "" {
 			texts = append(texts, text)
 		}
 	}
-	return strings.Join(texts, "\n"), nil
+	return strings.Join(texts, "\n"), images, nil
 }
 
 func parseToolCalls(v any) ([]ToolCall, error) {
@@ -86,6 +92,7 @@ func parseToolCalls(v any) ([]ToolCall, error) {
 		if !ok {
 			return nil, at(i, unexpected(item, `an object such as {"function": {"name": …, "arguments": …}}`))
 		}
+		id := stringAt(object, "id")
 		if function, ok := object["function"].(map[string]any); ok {
 			object = function
 		}
@@ -98,7 +105,7 @@ func parseToolCalls(v any) ([]ToolCall, error) {
 			}
 			arguments = string(encoded)
 		}
-		calls = append(calls, ToolCall{Name: stringAt(object, "name"), Arguments: arguments})
+		calls = append(calls, ToolCall{ID: id, Name: stringAt(object, "name"), Arguments: arguments})
 	}
 	return calls, nil
 }
@@ -114,11 +121,20 @@ func messageRecords(messages []Message) []any {
 		calls := make([]any, len(m.ToolCalls))
 		for j, c := range m.ToolCalls {
 			calls[j] = map[string]any{
+				"id":       c.ID,
 				"type":     "function",
 				"function": map[string]any{"name": c.Name, "arguments": c.Arguments},
 			}
 		}
 		record := map[string]any{"role": m.Role, "content": m.Content}
+		parts := []any{map[string]any{"type": "text", "text": m.Content}}
+		for _, url := range m.Images {
+			parts = append(parts, map[string]any{"type": "image_url", "image_url": map[string]any{"url": url}})
+		}
+		if len(m.Images) > 0 {
+			record["content"] = parts
+		}
+		set(record, "tool_call_id", m.ToolCallID, m.ToolCallID != "")
 		set(record, "reasoning_content", m.Reasoning, m.Reasoning != "")
 		set(record, "tool_calls", calls, len(calls) > 0)
 		records[i] = record

@@ -10,10 +10,10 @@ import (
 )
 
 const everyField = `{"id": 7, "step": 12.0, "reference": {"answer": 1e3}, "Extra": {"Split": "test"},
-	"prompt": [{"role": "System", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]}],
+	"prompt": [{"role": "System", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "image_url", "image_url": {"url": "data:,"}}, {"type": "text", "text": "b"}]}],
 	"responses": ["plain", "", null, 42,
 		{"text": "cut", "tokens": 0, "finish_reason": "length", "rewards": {"rm": 0.7, "pass": true, "lost": null}},
-		{"role": "assistant", "content": null, "reasoning_content": "hm", "tool_calls": [{"function": {"name": "f", "arguments": {"x": 1}}}]},
+		{"role": "assistant", "content": null, "reasoning_content": "hm", "tool_calls": [{"id": "c1", "function": {"name": "f", "arguments": {"x": 1}}}]},
 		{"tokens": 3}]}`
 
 func decode(t *testing.T, text string) *assay.Group {
@@ -36,11 +36,11 @@ func withoutFields(g *assay.Group) *assay.Group {
 func TestGroupJSON(t *testing.T) {
 	want := &assay.Group{
 		ID: "7", Step: new(int64(12)), Reference: map[string]any{"answer": json.Number("1e3")},
-		Prompt: []assay.Message{{Role: "system", Content: "Be brief."}, {Role: "user", Content: "a\nb"}},
+		Prompt: []assay.Message{{Role: "system", Content: "Be brief."}, {Role: "user", Content: "a\nb", Images: []string{"data:,"}}},
 		Rollouts: []assay.Rollout{
 			{Text: "plain"}, {}, {NoText: true}, {Text: "42"},
 			{Text: "cut", Tokens: new(0), FinishReason: "length", Rewards: map[string]float64{"rm": 0.7, "pass": 1}},
-			{Messages: []assay.Message{{Role: "assistant", Reasoning: "hm", ToolCalls: []assay.ToolCall{{Name: "f", Arguments: `{"x":1}`}}}}},
+			{Messages: []assay.Message{{Role: "assistant", Reasoning: "hm", ToolCalls: []assay.ToolCall{{ID: "c1", Name: "f", Arguments: `{"x":1}`}}}}},
 			{NoText: true, Tokens: new(3)},
 		},
 	}
