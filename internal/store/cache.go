@@ -1,0 +1,79 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// Get returns the reply cached under a key, and whether there is one.
+func (s *Store) Get(ctx context.Context, key [32]byte) ([]byte, bool, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, false, err
+	}
+	// Watching the context would take goroutines that cost more than the query.
+	var reply []byte
+	err := s.selectReply.QueryRow(key[:]).Scan(&reply)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, false, nil
+	}
+	return reply, err == nil, explain(s.path, err)
+}
+
+// A batch is the replies that share one transaction.
+type batch struct {
+	replies map[[32]byte][]byte
+	done    chan struct{} // closed once err is set
+	err     error
+}
+
+// Put caches a reply under a key, in place of any earlier one, and returns once
+// it is committed. The reply is paid for, so cancelling ctx does not stop that.
+//
+// Puts that arrive during a commit share the next one.
+func (s *Store) Put(ctx context.Context, key [32]byte, reply []byte) error {
+	if reply == nil {
+		reply = []byte{} // nil would be NULL
+	}
+	s.mu.Lock()
+	first := s.next == nil
+	if first {
+		s.next = &batch{replies: map[[32]byte][]byte{}, done: make(chan struct{})}
+	}
+	b := s.next
+	b.replies[key] = reply
+	s.mu.Unlock()
+
+	if first {
+		s.commit(context.WithoutCancel(ctx), b)
+	}
+	<-b.done
+	return b.err
+}
+
+// commit waits for the batch before b, closes b to newcomers and writes it.
+func (s *Store) commit(ctx context.Context, b *batch) {
+	defer close(b.done)
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	s.mu.Lock()
+	s.next = nil
+	s.mu.Unlock()
+
+	b.err = explain(s.path, s.write(ctx, func(tx *sql.Tx) error {
+		upsert, err := tx.Prepare(`
+			INSERT INTO calls (key, reply, created) VALUES ($1, $2, $3)
+			ON CONFLICT (key) DO UPDATE SET reply = excluded.reply, created = excluded.created`)
+		if err != nil {
+			return err
+		}
+		now := time.Now().UnixMilli()
+		for key, reply := range b.replies {
+			if _, err := upsert.Exec(key[:], reply, now); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}

@@ -1,0 +1,145 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+	"time"
+)
+
+// A commit costs as much as dozens of rows, so results gather until they make
+// chunkSize bytes or have waited for flushDelay.
+const (
+	chunkSize  = 512 << 10
+	flushDelay = 100 * time.Millisecond
+)
+
+var errFinished = errors.New("the run is already finished")
+
+// A Recorder stores one run. It is safe for concurrent use.
+//
+// If the run is pruned meanwhile, the rest of it is dropped without an error:
+// tidying the store must not stop a job.
+type Recorder struct {
+	store *Store
+	id    int64
+
+	mu      sync.Mutex
+	pending []byte      // written, but not yet stored
+	whole   int         // how much of pending is whole lines
+	stored  int         // lines so far
+	timer   *time.Timer // set while a flush is due
+	err     error       // why Write can take no more
+}
+
+// BeginRun adds a run, which is [Unfinished] until [Recorder.Finish].
+func (s *Store) BeginRun(ctx context.Context, info RunInfo) (*Recorder, error) {
+	r := &Recorder{store: s}
+	err := s.write(ctx, func(tx *sql.Tx) error {
+		return tx.QueryRow(`
+			INSERT INTO runs (name, input, recipe_name, recipe, version, started, status)
+			VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id`,
+			info.Name, info.Input, info.RecipeName, string(info.Recipe), info.Version, time.Now().UnixMilli(), Unfinished,
+		).Scan(&r.id)
+	})
+	if err != nil {
+		return nil, explain(s.path, err)
+	}
+	return r, nil
+}
+
+// ID returns the run's number, which no other run of the store ever has.
+func (r *Recorder) ID() int64 { return r.id }
+
+// Write takes the run's results as JSON Lines, split anywhere. Each line is
+// stored within a moment of its newline, so a failure may be reported only by a
+// later Write or by Finish.
+func (r *Recorder) Write(p []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	n := 0
+	for n < len(p) && r.err == nil {
+		part := p[n:min(len(p), n+chunkSize)]
+		if i := bytes.LastIndexByte(part, '\n'); i >= 0 {
+			r.whole = len(r.pending) + i + 1
+		}
+		r.pending = append(r.pending, part...)
+		n += len(part)
+		if r.whole >= chunkSize {
+			r.flush()
+		}
+	}
+	if r.whole > 0 && r.timer == nil && r.err == nil {
+		r.timer = time.AfterFunc(flushDelay, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.flush()
+		})
+	}
+	return n, r.err
+}
+
+// flush stores the whole lines that are pending. The caller holds r.mu.
+func (r *Recorder) flush() {
+	if r.timer != nil {
+		r.timer.Stop()
+		r.timer = nil
+	}
+	if r.whole == 0 || r.err != nil {
+		return
+	}
+	var seq int
+	r.err = explain(r.store.path, r.store.write(context.Background(), func(tx *sql.Tx) error {
+		insert, err := tx.Prepare(`INSERT INTO results (run, seq, group_id, step, line) VALUES ($1, $2, $3, $4, $5)`)
+		if err != nil {
+			return err
+		}
+		seq = r.stored
+		for line := range bytes.Lines(r.pending[:r.whole]) {
+			id, step := identify(line)
+			if _, err := insert.Exec(r.id, seq, id, step, line); err != nil {
+				return err
+			}
+			seq++
+		}
+		return tx.QueryRow(`UPDATE runs SET n_results = $1 WHERE id = $2 RETURNING id`, seq, r.id).Scan(new(int64))
+	}))
+	if errors.Is(r.err, sql.ErrNoRows) {
+		r.err = nil // the run was pruned, and the lines are rolled back
+	}
+	r.pending = append(r.pending[:0], r.pending[r.whole:]...)
+	r.whole, r.stored = 0, seq
+}
+
+// Finish stores what is pending, even a line with no newline, and then the
+// outcome. If any result could not be stored, it returns why and the run is
+// [Failed]. Afterwards Write and Finish fail.
+func (r *Recorder) Finish(o Outcome) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if errors.Is(r.err, errFinished) {
+		return r.err
+	}
+	r.whole = len(r.pending)
+	r.flush()
+	lost := r.err
+	r.pending, r.err = nil, errFinished
+	if lost != nil && o.Status != Failed {
+		o.Status, o.Error = Failed, lost.Error()
+	}
+	err := r.store.write(context.Background(), func(tx *sql.Tx) error {
+		_, err := tx.Exec(`
+			UPDATE runs SET finished = $1, status = $2, n_groups = $3, n_rollouts = $4, n_missing = $5,
+				n_calls = $6, cost = $7, summary = $8, report = $9, error = $10
+			WHERE id = $11`,
+			time.Now().UnixMilli(), o.Status, o.Groups, o.Rollouts, o.Missing,
+			o.Calls, o.Cost, string(o.Summary), o.Report, o.Error, r.id)
+		return err
+	})
+	if lost != nil {
+		return lost
+	}
+	return explain(r.store.path, err)
+}
