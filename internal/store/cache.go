@@ -7,6 +7,17 @@ import (
 	"time"
 )
 
+// prepareCache compiles the statements that every model call runs.
+func (s *Store) prepareCache() (err error) {
+	if s.selectReply, err = s.reader.Prepare(`SELECT reply FROM calls WHERE key = $1`); err != nil {
+		return err
+	}
+	s.upsertReply, err = s.writer.Prepare(`
+		INSERT INTO calls (key, reply, created) VALUES ($1, $2, $3)
+		ON CONFLICT (key) DO UPDATE SET reply = excluded.reply, created = excluded.created`)
+	return err
+}
+
 // Get returns the reply cached under a key, and whether there is one.
 func (s *Store) Get(ctx context.Context, key [32]byte) ([]byte, bool, error) {
 	if err := ctx.Err(); err != nil {
@@ -62,13 +73,7 @@ func (s *Store) commit(ctx context.Context, b *batch) {
 	s.mu.Unlock()
 
 	b.err = explain(s.path, s.write(ctx, func(tx *sql.Tx) error {
-		upsert, err := tx.Prepare(`
-			INSERT INTO calls (key, reply, created) VALUES ($1, $2, $3)
-			ON CONFLICT (key) DO UPDATE SET reply = excluded.reply, created = excluded.created`)
-		if err != nil {
-			return err
-		}
-		now := time.Now().UnixMilli()
+		upsert, now := tx.Stmt(s.upsertReply), time.Now().UnixMilli()
 		for key, reply := range b.replies {
 			if _, err := upsert.Exec(key[:], reply, now); err != nil {
 				return err

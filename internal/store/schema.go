@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 )
 
@@ -50,8 +51,17 @@ CREATE TABLE results (
 );`,
 }
 
-// inspect returns the version of an existing file without changing it.
+// inspect returns the version of a file without changing it, or 0 if the file
+// is absent or empty.
 func inspect(ctx context.Context, path string) (version int, err error) {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		return 0, nil
+	case err != nil:
+		return 0, err
+	case info.Size() == 1: // SQLite would take it for empty, and overwrite it
+		return 0, errors.New("it is not an assay store; " + tryAnother)
+	}
 	// On closing, a writable connection folds a log that it finds into the file,
 	// and a read-only one leaves behind the log that it had to create.
 	mode := "rw"

@@ -10,9 +10,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"sync"
 )
 
@@ -25,8 +23,8 @@ type Store struct {
 	path string
 	// The writer has one connection, so that goroutines queue for it here and
 	// only other processes meet SQLite's lock.
-	reader, writer *sql.DB
-	selectReply    *sql.Stmt
+	reader, writer           *sql.DB
+	selectReply, upsertReply *sql.Stmt
 
 	committing sync.Mutex // held while a batch of replies is written
 	mu         sync.Mutex // guards next
@@ -43,12 +41,11 @@ func Open(ctx context.Context, location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	version := 0
-	if _, err := os.Stat(p.file); err == nil {
-		if version, err = inspect(ctx, p.file); err != nil {
-			return nil, explain(p.file, err)
-		}
-	} else if err := p.create(); err != nil {
+	version, err := inspect(ctx, p.file)
+	if err == nil && version == 0 {
+		err = p.create()
+	}
+	if err != nil {
 		return nil, explain(p.file, err)
 	}
 	return open(ctx, p.file, version)
@@ -61,12 +58,9 @@ func OpenExisting(ctx context.Context, location string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	version := 0
-	if _, err = os.Stat(p.file); err == nil {
-		version, err = inspect(ctx, p.file)
-	}
-	if version == 0 && (err == nil || errors.Is(err, fs.ErrNotExist)) {
-		return nil, fmt.Errorf("store %s: %w", p.file, fs.ErrNotExist)
+	version, err := inspect(ctx, p.file)
+	if err == nil && version == 0 {
+		err = fs.ErrNotExist
 	}
 	if err != nil {
 		return nil, explain(p.file, err)
@@ -86,7 +80,7 @@ func open(ctx context.Context, path string, version int) (*Store, error) {
 		err = s.migrate(ctx, migrations)
 	}
 	if err == nil {
-		s.selectReply, err = s.reader.PrepareContext(ctx, `SELECT reply FROM calls WHERE key = $1`)
+		err = whenUnlocked(ctx, s.prepareCache)
 	}
 	if err != nil {
 		s.Close()
