@@ -35,6 +35,7 @@ Examples:
 
 type commands struct {
 	Score   scoreCommand   `cmd:"" help:"Score a file of rollouts by a recipe."`
+	Runs    runsCommand    `cmd:"" help:"List, show or prune the recorded runs."`
 	Init    initCommand    `cmd:"" help:"Write a commented starter recipe."`
 	Recipes recipesCommand `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
 	Version versionCommand `cmd:"" help:"Print the version."`
