@@ -1,6 +1,7 @@
 # Shared by the scripts in .ci, which source it from the repository's root.
 
 golangci_lint_version=2.12.2
+llama_cpp_build=9222
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/assay-ci
 mkdir -p "$tools/bin"
 export PATH="$tools/bin:$tools/venv/bin:$PATH"
@@ -38,4 +39,28 @@ install_golangci_lint() {
 install_python_tools() {
   [[ -x $tools/venv/bin/pip ]] || python3 -m venv "$tools/venv"
   "$tools/venv/bin/pip" install --quiet --disable-pip-version-check -r .ci/requirements.txt
+}
+
+# install_llama_server links conda-forge's CPU build into PATH, unless there is one to use.
+install_llama_server() {
+  command -v "${ASSAY_LLAMA_SERVER:-llama-server}" >/dev/null && return
+  if ! command -v micromamba >/dev/null; then
+    echo "The tests need llama.cpp's llama-server on PATH, or micromamba to install it." >&2
+    return 1
+  fi
+  rm -rf "$tools/llama.cpp"
+  micromamba create --quiet --yes --prefix "$tools/llama.cpp" --override-channels --channel conda-forge \
+    "llama.cpp=$llama_cpp_build=cpu*"
+  ln -sf "$tools/llama.cpp/bin/llama-server" "$tools/bin/"
+}
+
+# install_test_model exports ASSAY_TEST_GGUF, and converts the model once for each
+# version of the converter.
+install_test_model() {
+  ASSAY_TEST_GGUF=$tools/models/smollm2-135m-$(cksum <.ci/make_gguf.py | cut -d ' ' -f 1).gguf
+  export ASSAY_TEST_GGUF
+  if [[ ! -f $ASSAY_TEST_GGUF ]]; then
+    install_python_tools
+    "$tools/venv/bin/python" .ci/make_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct "$ASSAY_TEST_GGUF"
+  fi
 }
