@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 )
 
@@ -29,7 +30,22 @@ func parseMessages(v any, role string) ([]Message, error) {
 }
 
 func isMessage(object map[string]any) bool {
-	return object["role"] != nil || object["content"] != nil || object["tool_calls"] != nil
+	return firstOf(object, "role", "content", "tool_calls") != nil || object["from"] != nil && object["value"] != nil
+}
+
+func hasAssistant(messages []Message) bool {
+	return slices.ContainsFunc(messages, func(m Message) bool { return m.Role == "assistant" })
+}
+
+// standardRole returns OpenAI's name for a role.
+func standardRole(role string) string {
+	switch role = strings.ToLower(role); role {
+	case "model", "gpt", "ai", "bot":
+		return "assistant"
+	case "human":
+		return "user"
+	}
+	return role
 }
 
 func parseMessage(v any, role string) (m Message, err error) {
@@ -42,43 +58,57 @@ func parseMessage(v any, role string) (m Message, err error) {
 	if !isMessage(object) {
 		return m, errors.New(`found an object with ` + columns(object) + `, want a message with "role" and "content"`)
 	}
-	m.Role = strings.ToLower(cmp.Or(stringAt(object, "role"), role))
+	m.Role = standardRole(cmp.Or(stringAt(object, "role"), stringAt(object, "from"), role))
 	m.Reasoning = cmp.Or(stringAt(object, "reasoning_content"), stringAt(object, "reasoning"), stringAt(object, "thinking"))
 	m.ToolCallID = stringAt(object, "tool_call_id")
-	if m.Content, m.Images, err = parseContent(object["content"]); err != nil {
+	if err := m.parseContent(firstOf(object, "content", "value", "parts")); err != nil {
 		return m, within(".content", err)
 	}
-	if m.ToolCalls, err = parseToolCalls(object["tool_calls"]); err != nil {
+	calls, err := parseToolCalls(firstOf(object, "tool_calls"))
+	if err != nil {
 		return m, within(".tool_calls", err)
+	}
+	// LangChain repeats the content's calls in tool_calls.
+	if calls != nil {
+		m.ToolCalls = calls
 	}
 	return m, nil
 }
 
-// parseContent reads text, or a list of parts, whose texts it joins.
-func parseContent(v any) (content string, images []string, err error) {
+// parseContent reads text, or a list of parts: texts, which it joins, images
+// and Anthropic's calls.
+func (m *Message) parseContent(v any) (err error) {
 	parts, ok := v.([]any)
 	if !ok {
-		content, err = parseText(v)
-		return content, nil, err
+		m.Content, err = parseText(v)
+		return err
 	}
 	var texts []string
 	for i, part := range parts {
 		if object, ok := part.(map[string]any); ok {
 			image, _ := object["image_url"].(map[string]any)
 			if url := cmp.Or(stringAt(image, "url"), stringAt(object, "image_url")); url != "" {
-				images = append(images, url)
+				m.Images = append(m.Images, url)
+			}
+			if object["type"] == "tool_use" {
+				call, err := parseToolCall(object)
+				if err != nil {
+					return at(i, err)
+				}
+				m.ToolCalls = append(m.ToolCalls, call)
 			}
 			part = object["text"]
 		}
 		text, err := parseText(part)
 		if err != nil {
-			return "", nil, at(i, err)
+			return at(i, err)
 		}
 		if text != "" {
 			texts = append(texts, text)
 		}
 	}
-	return strings.Join(texts, "\n"), images, nil
+	m.Content = strings.Join(texts, "\n")
+	return nil
 }
 
 func parseToolCalls(v any) ([]ToolCall, error) {
@@ -92,22 +122,31 @@ func parseToolCalls(v any) ([]ToolCall, error) {
 		if !ok {
 			return nil, at(i, unexpected(item, `an object such as {"function": {"name": …, "arguments": …}}`))
 		}
-		id := stringAt(object, "id")
-		if function, ok := object["function"].(map[string]any); ok {
-			object = function
+		call, err := parseToolCall(object)
+		if err != nil {
+			return nil, at(i, err)
 		}
-		// OpenAI sends the arguments as JSON text, chat templates as an object.
-		arguments, isText := object["arguments"].(string)
-		if !isText && object["arguments"] != nil {
-			encoded, err := json.Marshal(object["arguments"])
-			if err != nil {
-				return nil, at(i, within(".arguments", err))
-			}
-			arguments = string(encoded)
-		}
-		calls = append(calls, ToolCall{ID: id, Name: stringAt(object, "name"), Arguments: arguments})
+		calls = append(calls, call)
 	}
 	return calls, nil
+}
+
+func parseToolCall(object map[string]any) (ToolCall, error) {
+	id := stringAt(object, "id")
+	if function, ok := object["function"].(map[string]any); ok {
+		object = function
+	}
+	// OpenAI sends the arguments as JSON text, the others as an object.
+	written := firstOf(object, "parameters", "arguments", "args", "input")
+	arguments, isText := written.(string)
+	if !isText && written != nil {
+		encoded, err := json.Marshal(written)
+		if err != nil {
+			return ToolCall{}, within(".arguments", err)
+		}
+		arguments = string(encoded)
+	}
+	return ToolCall{ID: id, Name: stringAt(object, "name"), Arguments: arguments}, nil
 }
 
 func stringAt(object map[string]any, key string) string {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -39,7 +38,7 @@ func ParseGroup(record map[string]any) (*Group, error) {
 	if g.Step, err = parseCount(record["step"]); err != nil {
 		return nil, fmt.Errorf("step: %w", err)
 	}
-	if g.Prompt, err = parseMessages(record["prompt"], "user"); err != nil {
+	if g.Prompt, err = parseMessages(firstOf(record, "prompt"), "user"); err != nil {
 		return nil, within("prompt", err)
 	}
 	responses, present := record["responses"]
@@ -62,13 +61,14 @@ func ParseGroup(record map[string]any) (*Group, error) {
 }
 
 func (r *Rollout) parse(response any) (err error) {
-	switch v := response.(type) {
+	switch v := nullForNaN(response).(type) {
 	case nil:
 		r.NoText = true
 	case map[string]any:
 		return r.parseObject(v)
 	case []any:
 		r.Messages, err = parseMessages(v, "assistant")
+		r.NoText = !hasAssistant(r.Messages)
 	default:
 		r.Text, err = parseText(v)
 	}
@@ -77,17 +77,27 @@ func (r *Rollout) parse(response any) (err error) {
 
 func (r *Rollout) parseObject(object map[string]any) (err error) {
 	r.Fields = object
-	text, messages := object["text"], object["messages"]
+	text, messages := firstOf(object, "text"), firstOf(object, "messages")
 	if text == nil && messages == nil && isMessage(object) {
 		messages = object
 	}
-	r.NoText = text == nil && messages == nil
 	if r.Text, err = parseText(text); err != nil {
 		return within(".text", err)
 	}
 	if r.Messages, err = parseMessages(messages, "assistant"); err != nil {
 		return within(".messages", err)
 	}
+	if messages == nil {
+		calls, err := parseToolCalls(firstOf(object, "tool_calls"))
+		if err != nil {
+			return within(".tool_calls", err)
+		}
+		if calls != nil {
+			r.Messages = []Message{{Role: "assistant", Content: r.Text, ToolCalls: calls}}
+		}
+	}
+	// Beside messages, an empty text only says to look in them.
+	r.NoText = !hasAssistant(r.Messages) && (text == nil || r.Text == "" && len(r.Messages) > 0)
 	if r.FinishReason, err = parseText(object["finish_reason"]); err != nil {
 		return within(".finish_reason", err)
 	}
@@ -100,12 +110,14 @@ func (r *Rollout) parseObject(object map[string]any) (err error) {
 	case tokens != nil:
 		r.Tokens = new(int(*tokens))
 	}
-	if r.Rewards, err = parseRewards(object["rewards"]); err != nil {
+	if r.Rewards, err = parseRewards(firstOf(object, "rewards")); err != nil {
 		return within(".rewards", err)
 	}
 	return nil
 }
 
+// parseRewards leaves out a value that is no number, so that it costs only
+// the reward that reads it.
 func parseRewards(v any) (map[string]float64, error) {
 	if v == nil {
 		return nil, nil
@@ -115,17 +127,10 @@ func parseRewards(v any) (map[string]float64, error) {
 		return nil, unexpected(v, `an object such as {"rm": 0.7}`)
 	}
 	rewards := make(map[string]float64, len(object))
-	var bad []string
 	for name, value := range object {
 		if x, ok := Number(value); ok && !math.IsNaN(x) {
 			rewards[name] = x
-		} else if !ok && value != nil {
-			bad = append(bad, name)
 		}
-	}
-	if bad != nil {
-		name := slices.Min(bad)
-		return nil, within("."+name, unexpected(object[name], "a number, or null when it is missing"))
 	}
 	return rewards, nil
 }
@@ -169,7 +174,7 @@ func parseCount(v any) (*int64, error) {
 
 // parseText reads optional text. A number counts, spelled as it was written.
 func parseText(v any) (string, error) {
-	switch v := v.(type) {
+	switch v := nullForNaN(v).(type) {
 	case nil:
 		return "", nil
 	case string:
@@ -182,6 +187,24 @@ func parseText(v any) (string, error) {
 		return fmt.Sprint(v), nil
 	}
 	return "", unexpected(v, "text")
+}
+
+// nullForNaN undoes the way data frames write an empty cell of any type.
+func nullForNaN(v any) any {
+	if x, ok := v.(float64); ok && math.IsNaN(x) || v == json.Number("NaN") {
+		return nil
+	}
+	return v
+}
+
+// firstOf returns the value of the first of the keys that has one.
+func firstOf(object map[string]any, keys ...string) any {
+	for _, key := range keys {
+		if v := nullForNaN(object[key]); v != nil {
+			return v
+		}
+	}
+	return nil
 }
 
 // MarshalJSON writes the group in the form that UnmarshalJSON reads.

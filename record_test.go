@@ -2,6 +2,7 @@ package assay_test
 
 import (
 	"encoding/json"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -12,7 +13,7 @@ import (
 const everyField = `{"id": 7, "step": 12.0, "reference": {"answer": 1e3}, "Extra": {"Split": "test"},
 	"prompt": [{"role": "System", "content": "Be brief."}, {"role": "user", "content": [{"type": "text", "text": "a"}, {"type": "image_url", "image_url": {"url": "data:,"}}, {"type": "text", "text": "b"}]}],
 	"responses": ["plain", "", null, 42,
-		{"text": "cut", "tokens": 0, "finish_reason": "length", "rewards": {"rm": 0.7, "pass": true, "lost": null}},
+		{"text": "cut", "tokens": 0, "finish_reason": "length", "rewards": {"rm": 0.7, "pass": true, "lost": null, "late": "timeout"}},
 		{"role": "assistant", "content": null, "reasoning_content": "hm", "tool_calls": [{"id": "c1", "function": {"name": "f", "arguments": {"x": 1}}}]},
 		{"tokens": 3}]}`
 
@@ -62,6 +63,49 @@ func TestGroupJSON(t *testing.T) {
 	}
 }
 
+func TestResponseForms(t *testing.T) {
+	said := func(role string) assay.Message { return assay.Message{Role: role, Content: "a"} }
+	calling := []assay.Message{{Role: "assistant", Content: "a", ToolCalls: []assay.ToolCall{{Name: "f", Arguments: `{"x":1}`}}}}
+	const text, use = `{"type": "text", "text": "a"}`, `{"type": "tool_use", "name": "f", "input": {"x": 1}}`
+	for _, tt := range []struct {
+		response string
+		want     assay.Rollout
+	}{
+		{`[{"role": "human", "content": "a"}, {"role": "AI", "content": "a"}]`, assay.Rollout{Messages: []assay.Message{said("user"), said("assistant")}}},
+		{`{"from": "gpt", "value": "a"}`, assay.Rollout{Messages: []assay.Message{said("assistant")}}},
+		{`{"role": "model", "parts": [{"text": "a"}]}`, assay.Rollout{Messages: []assay.Message{said("assistant")}}},
+		{`[{"role": "user", "content": "a"}]`, assay.Rollout{NoText: true, Messages: []assay.Message{said("user")}}},
+		{`{"text": "", "messages": [{"role": "tool", "content": "a"}]}`, assay.Rollout{NoText: true, Messages: []assay.Message{said("tool")}}},
+		{`{"text": "", "tool_calls": []}`, assay.Rollout{}},
+		{`{"text": "a", "tool_calls": [{"name": "f", "args": {"x": 1}}]}`, assay.Rollout{Text: "a", Messages: calling}},
+		{`{"content": "a", "tool_calls": [{"name": "f", "parameters": {"x": 1}}]}`, assay.Rollout{Messages: calling}},
+		{`{"content": [` + text + `, ` + use + `]}`, assay.Rollout{Messages: calling}},
+		{`{"content": [` + text + `, ` + use + `], "tool_calls": [` + use + `]}`, assay.Rollout{Messages: calling}},
+	} {
+		row := `{"responses": [` + tt.response + `]}`
+		encoded, err := json.Marshal(decode(t, row))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, row := range []string{row, string(encoded)} {
+			if got := withoutFields(decode(t, row)).Rollouts[0]; !reflect.DeepEqual(got, tt.want) {
+				t.Errorf("%s\ngot  %+v\nwant %+v", row, got, tt.want)
+			}
+		}
+	}
+}
+
+func TestNaNIsNoText(t *testing.T) {
+	for _, nan := range []any{json.Number("NaN"), math.NaN()} {
+		object := map[string]any{"text": nan, "messages": nan, "tool_calls": nan, "finish_reason": nan, "rewards": nan}
+		g, err := assay.ParseGroup(map[string]any{"prompt": nan, "responses": []any{nan, object, "NaN"}})
+		want := &assay.Group{Rollouts: []assay.Rollout{{NoText: true}, {NoText: true}, {Text: "NaN"}}}
+		if err != nil || !reflect.DeepEqual(withoutFields(g), want) {
+			t.Errorf("%T: got %+v, %v", nan, g, err)
+		}
+	}
+}
+
 func TestErrorsNameTheField(t *testing.T) {
 	for text, want := range map[string]string{
 		`{"id": "a", "outputs": []}`:                               "responses: absent from a row with id, outputs",
@@ -71,7 +115,6 @@ func TestErrorsNameTheField(t *testing.T) {
 		`{"responses": ["a"], "id": []}`:                           "id: found a list",
 		`{"responses": ["a", {"tokens": -1}]}`:                     "responses[1].tokens: found -1, want a whole number",
 		`{"responses": [{"tokens": 1e12}]}`:                        "responses[0].tokens: 1000000000000 is too many",
-		`{"responses": [{"rewards": {"rm": "high"}}]}`:             "responses[0].rewards.rm: found the text",
 		`{"responses": [{"rewards": [1]}]}`:                        "responses[0].rewards: found a list",
 		`{"responses": [{"messages": [{"tool_calls": [1]}]}]}`:     "responses[0].messages[0].tool_calls[0]: found 1",
 		`{"responses": ["a"], "prompt": [{"from": "a", "v": ""}]}`: "prompt[0]: found an object with from, v",

@@ -52,7 +52,7 @@ func restoreText(r row) {
 	}
 	for _, key := range []string{r.plan.columns[id].name, r.plan.groupID.name} {
 		cell, isCell := r.record.Fields[key].(string)
-		if _, isNumber := r.fields[key].(json.Number); isCell && !isNumber && r.fields[key] != nil {
+		if isCell && !isNumber(r.fields[key]) && r.fields[key] != nil {
 			r.fields[key] = strings.TrimSpace(cell)
 		}
 	}
@@ -87,14 +87,27 @@ func isNoResponse(v any) bool {
 var totalLabels = names("total totals total: grand_total")
 
 // isTotal reports whether a table's row is the sum of the others: a label,
-// and otherwise no text.
-func isTotal(fields map[string]any) (labelled bool) {
-	for _, v := range fields {
-		if text, _ := v.(string); text != "" {
-			if labelled = totalLabels.has(text); !labelled {
-				return false
-			}
+// and otherwise only numbers. As responses may be numbers too, the label must
+// then stand for the id or the prompt. It needs the cells' inferred types.
+func (r *row) isTotal() bool {
+	label := ""
+	for key, v := range r.fields {
+		switch text, _ := v.(string); {
+		case text != "" && totalLabels.has(text):
+			label = key
+		case v != nil && !isNumber(v):
+			return false
 		}
 	}
-	return labelled
+	if label == "" {
+		return false
+	}
+	columns := &r.plan.columns
+	return label == columns[id].name || label == r.plan.groupID.name || label == columns[prompt].name ||
+		!slices.ContainsFunc(columns[responses].keys(), func(key string) bool { return r.fields[key] != nil })
+}
+
+func isNumber(v any) bool {
+	_, ok := v.(json.Number)
+	return ok
 }

@@ -103,7 +103,7 @@ func (r *Reader) Groups() iter.Seq2[*assay.Group, error] {
 // rows go to a joiner, as any later row may belong to an earlier group.
 func (r *Reader) read(out *output) error {
 	var join joiner
-	rejected := 0 // since the last group
+	var lost backlog
 	for row, err := range r.schema.vet(r.rows()) {
 		if err != nil {
 			return err
@@ -113,17 +113,20 @@ func (r *Reader) read(out *output) error {
 		case row.plan.plural && out.groups > 0:
 			row.rejected = row.stray()
 		default:
-			join = r.newJoiner(rejected, out)
+			join = r.newJoiner(out)
 			defer join.close()
+			if err := join.resume(lost); err != nil {
+				return err
+			}
 		}
 		switch {
 		case join != nil:
 			err = join.add(row)
 		case row.rejected != nil:
-			rejected++
+			lost.add(row)
 			out.send(nil, row.rejected)
 		default:
-			rejected = 0
+			lost = backlog{}
 			r.progress.layout.CompareAndSwap(undecided, streamed)
 			out.send(r.group(row))
 		}

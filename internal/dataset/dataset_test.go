@@ -125,6 +125,8 @@ func TestGroupRows(t *testing.T) {
 			{"responses":["a","b"],"tokens":[1]}
 			{"responses":["a","b"],"tokens":30}`,
 			want: "1[a/1/stop/map[rm:0.5]|b/9/length/map[x:5]]; 2!invalid field; 2[a|b]", note: "did not read tokens"},
+		{name: "a reward that failed", input: `{"responses":["a","b"],"rewards":{"x":"timeout","y":[1,"timeout"],"z":NaN}}`, want: "1[a/map[y:1]|b]"},
+		{name: "NaN is no text", input: `{"responses":["1",NaN],"tokens":[1,2]}`, want: "1[1/1|∅/2]"},
 		{name: "wide", input: "question,response_10,Response_,response_2,tokens_2,tokens_10\np,a,x,,1,2", opts: mapped("responses=response_*"), want: "1 p[/1|a/2]"},
 		{name: "wide, by its names", input: "question,Response 1,Response 2\np,[1],b", want: "1 p[[1]|b]"},
 		{name: "a list as text", input: `{"responses":"[\"a\", \"b\"]"}`, want: "1[a|b]"},
@@ -154,8 +156,13 @@ func TestCells(t *testing.T) {
 		{name: "a mapped column may hold lists", opts: mapped("responses=gen"), input: "gen\n\"['a', 'b']\"\n\"[1, 2]\"", want: "1[a|b]; 2[[1, 2]]"},
 		{name: "one response under a plural name", opts: mapped("response=outputs"), input: "outputs\n[x", want: "1[[x]"},
 		{name: "decimal commas", input: "id;response;rewards.rm\n1;1,5;1,125\n1;b;", want: "1[1,5/map[rm:1.125]|b]"},
-		{name: "a comma that may group thousands", input: "id\tresponse\trewards\n1\ta\t0,5\n1\tb\t1,125", want: "1[a/map[rewards:0.5]]; 3!invalid field"},
+		{name: "a comma that may group thousands", input: "id\tresponse\trewards\n1\ta\t0,5\n1\tb\t1,125", want: "1[a/map[rewards:0.5]|b]"},
 		{name: "totals", input: "Run 7\nid,response,score\n1,a,1\nTotal,,1", want: "1[a]; 4!no responses", note: "line 2 as the header"},
+		{name: "totals of the reference", input: "id,answer,responses\nq,4,['a']\nTotal,4,", want: "q=4[a]; 3!no responses"},
+		{name: "totals of a wide table", input: "name,response_1,response_2,n\nq,a,b,1\nTotal,,,1", want: "1[a|b]; 3!no responses"},
+		{name: "totals of the responses", input: "prompt,response_1,response_2\np,1,2\nTotal,1,2", want: "1 p[1|2]; 3!no responses"},
+		{name: "total as an answer", input: "id,answer,response\n1,4,Total\n2,total,4", want: "1=4[Total]; 2=total[4]"},
+		{name: "ShareGPT", input: "response\n\"[{'from': 'gpt', 'value': 'a'}]\"", want: "1[<a>]"},
 	})
 }
 

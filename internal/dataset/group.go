@@ -75,10 +75,17 @@ func transpose(byName map[string]any, n int) ([]any, bool) {
 		objects[i] = make(map[string]any, len(byName))
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if byName[name] == nil {
+		v := nullForNaN(byName[name])
+		if v == nil {
 			continue
 		}
-		values, ok := asList(byName[name], n)
+		values, ok := asList(v, n)
+		if _, isText := v.(string); isText {
+			// Text such as "timeout" in place of the list must not cost the other rewards.
+			if _, isNumber := assay.Number(v); !isNumber {
+				values, ok = slices.Repeat(values, n), true
+			}
+		}
 		if !ok || len(values) != n {
 			return values, ok
 		}

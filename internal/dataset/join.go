@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/assay/assay"
 )
@@ -9,18 +10,32 @@ import (
 // A joiner makes groups of rows that hold one rollout each. It also takes
 // the rejected rows and whole groups among them, to keep those in order.
 type joiner interface {
+	// resume comes before the first add, and keeps the places of earlier rows.
+	resume(backlog) error
 	add(row) error
 	// finish sends what is left, once every row is added.
 	finish() error
 	close()
 }
 
-// newJoiner starts at the first row of one rollout, which follows a number
-// of rejected rows.
-func (r *Reader) newJoiner(rejected int, out *output) joiner {
+// A backlog is the rows rejected since the last group. They were reported at
+// once, before any row showed that they may be rollouts.
+type backlog struct {
+	count int
+	rows  []row // the first few whose columns could be read
+}
+
+func (b *backlog) add(r row) {
+	if b.count++; r.plan != nil && len(b.rows) < maxHeld {
+		b.rows = append(b.rows, r)
+	}
+}
+
+// newJoiner starts at the first row of one rollout.
+func (r *Reader) newJoiner(out *output) joiner {
 	if r.opts.GroupSize > 0 {
 		r.progress.layout.Store(streamed)
-		return &batcher{reader: r, out: out, taken: rejected % r.opts.GroupSize}
+		return &batcher{reader: r, out: out}
 	}
 	r.progress.layout.Store(spilled)
 	return newRegrouper(r, out)
@@ -32,7 +47,11 @@ type batcher struct {
 	reader *Reader
 	out    *output
 	rows   []row
-	taken  int // places in the group
+}
+
+func (b *batcher) resume(lost backlog) error {
+	b.rows = slices.Repeat([]row{{reported: true}}, lost.count%b.reader.opts.GroupSize)
+	return nil
 }
 
 func (b *batcher) add(r row) error {
@@ -41,8 +60,7 @@ func (b *batcher) add(r row) error {
 		b.out.send(b.reader.group(r))
 		return nil
 	}
-	b.rows = append(b.rows, r)
-	if b.taken++; b.taken == b.reader.opts.GroupSize {
+	if b.rows = append(b.rows, r); len(b.rows) == b.reader.opts.GroupSize {
 		b.flush()
 	}
 	return nil
@@ -50,12 +68,12 @@ func (b *batcher) add(r row) error {
 
 func (b *batcher) flush() {
 	b.reader.join(b.rows, "--group-size may be wrong, or the rows out of order", b.out)
-	b.rows, b.taken = b.rows[:0], 0
+	b.rows = b.rows[:0]
 }
 
 func (b *batcher) finish() error {
-	if b.taken > 0 {
-		b.reader.notes.addf("the last group has %d of %d rows", b.taken, b.reader.opts.GroupSize)
+	if len(b.rows) > 0 {
+		b.reader.notes.addf("the last group has %d of %d rows", len(b.rows), b.reader.opts.GroupSize)
 	}
 	b.flush()
 	return nil
@@ -64,17 +82,24 @@ func (b *batcher) finish() error {
 func (*batcher) close() {}
 
 // join sends the group that rows make, in its place among the errors of the
-// rows that it leaves out. advice goes to a row that is about another prompt.
+// rows that it rejects. Each of those leaves a rollout with nothing to score,
+// so that the others keep their places. advice goes to a row that is about
+// another prompt.
 func (r *Reader) join(rows []row, advice string, out *output) {
 	for i, first := range rows {
+		if first.reported {
+			continue
+		}
 		g, err := first.startGroup()
 		if err != nil {
 			out.send(nil, err)
 			continue
 		}
+		insertGaps(g, 0, i)
 		var errs []error
 		for _, next := range rows[i+1:] {
 			if err := next.addTo(g, &first, advice); err != nil {
+				insertGaps(g, len(g.Rollouts), 1)
 				errs = append(errs, err)
 			}
 		}
@@ -87,6 +112,13 @@ func (r *Reader) join(rows []row, advice string, out *output) {
 		}
 		return
 	}
+}
+
+// insertGaps puts n rollouts without text or rewards at a place in a group.
+func insertGaps(g *assay.Group, at, n int) {
+	key := responses.String()
+	g.Rollouts = slices.Insert(g.Rollouts, at, slices.Repeat([]assay.Rollout{{NoText: true}}, n)...)
+	g.Fields[key] = slices.Insert(g.Fields[key].([]any), at, make([]any, n)...)
 }
 
 // startGroup returns a group of the row's one rollout.

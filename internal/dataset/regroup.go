@@ -15,6 +15,8 @@ type regrouper struct {
 	runs   *runs
 	key    []byte // scratch
 	rows   []row  // scratch
+	// reported counts the rows, first in the spill, whose errors were sent.
+	reported int
 
 	// sawLists reports that some rows are whole groups, so that text under a
 	// plural name is a mistake and not a rollout.
@@ -31,8 +33,23 @@ func newRegrouper(r *Reader, out *output) *regrouper {
 
 func (g *regrouper) close() { g.spill.close() }
 
+func (g *regrouper) resume(lost backlog) error {
+	g.reported = len(lost.rows)
+	for _, r := range lost.rows {
+		if err := g.add(r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lacksID reports whether a row has an id column, but nothing in it.
+func (r *row) lacksID() bool {
+	return r.column(id).exists() && (r.values[id] == nil || r.values[id] == "")
+}
+
 func (g *regrouper) add(r row) error {
-	if r.single && r.column(id).exists() && (r.values[id] == nil || r.values[id] == "") {
+	if r.single && r.lacksID() {
 		r.rejected = r.reject("no group id", "%s is empty; fill it in, or group by prompt with --map id=", r.column(id).name)
 	}
 	g.sawLists = g.sawLists || r.rejected == nil && !r.single
@@ -40,11 +57,11 @@ func (g *regrouper) add(r row) error {
 }
 
 // groupOf returns the number of the row's group. They count up from 0 in
-// order of first appearance.
+// order of first appearance. A rejected row joins its group if it names one.
 func (g *regrouper) groupOf(r row) uint32 {
 	g.key = strconv.AppendUint(g.key[:0], stepKey(r.values[step]), 16)
 	switch {
-	case r.rejected != nil || !r.single:
+	case r.plan == nil, r.rejected == nil && !r.single, r.lacksID():
 		return g.index.fresh()
 	case r.column(id).exists():
 		known := g.index.size()
@@ -53,7 +70,7 @@ func (g *regrouper) groupOf(r row) uint32 {
 		g.byID, g.ids = g.byID+1, g.ids+g.index.size()-known
 		return group
 	case r.values[prompt] == nil:
-		g.alone = true
+		g.alone = g.alone || r.rejected == nil
 		return g.index.fresh()
 	}
 	g.key = appendKey(appendKey(append(g.key, 'p'), r.values[prompt]), r.values[reference])
@@ -94,6 +111,7 @@ func (g *regrouper) replay(members []uint32) error {
 		if err != nil {
 			return err
 		}
+		r.reported = int(member) < g.reported
 		switch {
 		case r.rejected != nil:
 		case !r.single:

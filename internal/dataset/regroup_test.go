@@ -31,8 +31,17 @@ func TestRolloutRows(t *testing.T) {
 		{name: "ids that join nothing", input: "id,prompt,response\n1,p,a\n2,p,b", want: "1 p[a]; 2 p[b]", note: "no two rows share an id"},
 		{name: "id turned off", opts: mapped("id="), input: "id,prompt,response\n1,p,a\n2,p,b", want: "1 p[a|b]"},
 		{name: "contradictions", input: "id,prompt,answer,response\n1,p,4,a\n1,q,4,b\n1,p,5,c\n1,,,d\n,p,4,e",
-			want: "1 p=4[a|d]; 3!differs from its group; 4!differs from its group; 6!no group id"},
-		{name: "a bad row spares its group", input: "id,response,tokens\n1,a,x\n1,b,1\n1,c,-1\n1,d,2", want: "2!invalid field; 1[b/1|d/2]; 4!invalid field"},
+			want: "1 p=4[a|∅|∅|d]; 3!differs from its group; 4!differs from its group; 6!no group id"},
+		{name: "a bad row keeps its place", input: "id,response,tokens\n1,a,x\n1,b,1\n1,c,-1\n1,d,2", want: "2!invalid field; 1[∅|b/1|∅|d/2]; 4!invalid field"},
+		{name: "so does a row without a response",
+			input: `{"qid":1}
+			{"qid":2,"response":"a"}
+			{"qid":1,"response":"b"}
+			{"qid":2}
+			{"qid":3}`,
+			want: "1!no responses; 1[∅|b]; 2[a|∅]; 4!no responses; 5!no responses"},
+		{name: "grouped by prompt too", input: "prompt,response,tokens\np,a,n/a\np,b,1", want: "2!invalid field; 1 p[∅|b/1]"},
+		{name: "a sum of ids is no id", input: "name,id,response\nx,1,a\nTotal,1,", want: "1[a]; 3!no responses"},
 		{name: "a conversation is one response",
 			input: `{"messages":[{"role":"user","content":"p"}],"completion":[{"role":"assistant","content":"a"},{"role":"tool","content":"b"}]}
 			{"messages":[{"role":"user","content":"p"}],"completion":["c","d"]}`,
@@ -40,7 +49,7 @@ func TestRolloutRows(t *testing.T) {
 		{name: "nothing to group by", input: "answer,response\n1,a\n1,b", want: "1=1[a]; 2=1[b]", note: "--group-size"},
 		{name: "too many", opts: Options{MaxResponses: 1}, input: "id,response\n1,a\n2,b\n1,c", want: "2!too many responses; 2[b]"},
 		{name: "a fixed size", opts: Options{GroupSize: 2}, input: "prompt,response\nbad\np,a\np,b\np,c\np,d\nq,e\nq,f",
-			want: "2!wrong number of cells; 1 p[a]; 2 p[b|c]; 3 p[d]; 7!differs from its group; 4 q[f]", note: "last group has 1 of 2"},
+			want: "2!wrong number of cells; 1 p[∅|a]; 2 p[b|c]; 3 p[d|∅]; 7!differs from its group; 4 q[f]", note: "last group has 1 of 2"},
 		{name: "verl's legacy dump",
 			input: `{"input":"p","output":"a","gts":"1","score":1,"step":3}
 			{"input":"p","output":"b","gts":"2","score":0,"step":3}

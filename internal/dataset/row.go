@@ -18,15 +18,18 @@ type row struct {
 	// single reports one rollout. Otherwise the row is a group, or rejected.
 	single   bool
 	rejected *assay.RowError
+	// reported says that the rejection was sent before rows were being joined.
+	reported bool
 }
 
 func (r *row) reject(cause, format string, args ...any) *assay.RowError {
 	return &assay.RowError{Line: r.record.Line, Cause: cause, Detail: fmt.Sprintf(format, args...)}
 }
 
-// column returns where the row keeps a role's value.
+// column returns where the row keeps a role's value. A rejected row may
+// have been a rollout.
 func (r *row) column(of role) column {
-	if of == id && r.single {
+	if of == id && (r.single || r.rejected != nil) {
 		return r.plan.groupID
 	}
 	return r.plan.columns[of]
@@ -36,7 +39,7 @@ func (r *row) column(of role) column {
 func (s *schema) row(record records.Record, readErr error) (r row, err error) {
 	if readErr != nil {
 		if rejected, ok := errors.AsType[*assay.RowError](readErr); ok {
-			return row{rejected: rejected}, nil
+			return row{record: records.Record{Line: rejected.Line}, rejected: rejected}, nil
 		}
 		return r, readErr
 	}
@@ -48,9 +51,15 @@ func (s *schema) row(record records.Record, readErr error) (r row, err error) {
 		return r, s.locate(r, err)
 	}
 	if s.traits.Untyped {
+		if r.isTotal() {
+			r.rejected = r.reject("no responses", "this looks like a spreadsheet's row of totals; delete it")
+			return r, nil
+		}
 		restoreText(r)
 	}
-	if r.rejected = s.readResponses(&r); r.rejected != nil {
+	r.rejected = s.readResponses(&r)
+	r.readValues() // even if rejected, to find its group
+	if r.rejected != nil {
 		return r, nil
 	}
 	if err = r.plan.idErr; r.single {
@@ -59,14 +68,18 @@ func (s *schema) row(record records.Record, readErr error) (r row, err error) {
 	if err != nil {
 		return r, s.locate(r, err)
 	}
+	s.noteColumns(r)
+	return r, nil
+}
+
+// readValues sets the value of each role but the responses.
+func (r *row) readValues() {
 	for of := id; of < numRoles; of++ {
 		r.values[of] = r.column(of).value(r.fields)
 	}
 	if r.single && r.plan.isVerlV1 {
 		r.values[id] = verlGroupID(r.values[id])
 	}
-	s.noteColumns(r)
-	return r, nil
 }
 
 // locate adds the line to a fault of the columns, where rows may differ in them.
@@ -90,9 +103,6 @@ func (s *schema) readResponses(r *row) *assay.RowError {
 			return r.reject("invalid field", "%s: found the text %.40q, which starts a list but is none in JSON or Python; if it is one response, pass --map response=%s", c.name, text, c.name)
 		}
 	}
-	if s.traits.Untyped && v == "" && isTotal(r.fields) {
-		return r.reject("no responses", "this looks like a spreadsheet's row of totals; delete it")
-	}
 	list, isList := v.([]any)
 	if v == nil && r.plan.plural {
 		return r.reject("no responses", "%s: found null, want a list", c.name)
@@ -111,7 +121,7 @@ func (r *row) stray() *assay.RowError {
 func isConversation(list []any) bool {
 	return len(list) > 0 && !slices.ContainsFunc(list, func(item any) bool {
 		message, _ := item.(map[string]any)
-		return message["role"] == nil
+		return message["role"] == nil && message["from"] == nil
 	})
 }
 

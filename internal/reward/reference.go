@@ -51,9 +51,19 @@ func Text(v any) (string, bool) {
 	return "", false
 }
 
+// Whole returns 1969 for 1969.0, which is how pandas writes the whole numbers
+// of a column with gaps. Any other text comes back as it is, with false.
+func Whole(text string) (string, bool) {
+	whole, ok := strings.CutSuffix(strings.TrimSpace(text), ".0")
+	if !ok || !jsonx.IsNumber(whole) || strings.ContainsAny(whole, ".eE") {
+		return text, false
+	}
+	return whole, true
+}
+
 // Structured returns a reference in the types of package jsonx. Text that
-// holds a JSON object or list is decoded, since CSV and Parquet files carry
-// structured references that way; other text is returned as it is.
+// holds an object or list, in JSON or Python, is decoded, since CSV and Parquet
+// files carry structured references that way; other text is returned as it is.
 func Structured(reference any) any {
 	var encoded string
 	switch v := reference.(type) {
@@ -68,7 +78,7 @@ func Structured(reference any) any {
 		// A Go caller may have used any types, such as []string.
 		encoded = string(jsonx.Append(nil, v))
 	}
-	decoded, err := jsonx.Parse(encoded)
+	decoded, err := jsonx.Options{}.ParseLiteral(encoded)
 	if err != nil {
 		return reference
 	}

@@ -101,7 +101,11 @@ func (c *Choice) readAnswer(q question, answer string) (letters, error) {
 		return 1 << int(i), nil
 	}
 	text, _, _ := reward.Answer(answer)
-	switch got := q.read(text); {
+	got := q.read(text)
+	if whole, ok := reward.Whole(text); ok && got.letters == 0 {
+		got = q.read(whole)
+	}
+	switch {
 	case got.letters != 0 && !got.hedged && q.offers(got.letters):
 		return got.letters, nil
 	case numeric:

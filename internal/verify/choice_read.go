@@ -40,7 +40,8 @@ func (q question) offers(set letters) bool { return set>>cmp.Or(len(q), alphabet
 
 // read returns what a response commits to. In order of strength, that is its
 // last declaration ("the answer is B", a box), the options that it calls
-// correct, or the letter that it opens with.
+// correct, or the letter that it opens with. Declaring something else in words
+// afterwards takes that back.
 func (q question) read(text string) pick {
 	text = narrow(text)
 	if named := q.named(text); named != 0 {
@@ -49,7 +50,7 @@ func (q question) read(text string) pick {
 	var (
 		declared, praised, opening pick
 		previous                   stance
-		previousEnd                int
+		previousEnd, committedAt   int
 	)
 	for at := nextCandidate(text, 0); at < len(text); {
 		p, after := q.list(text[at:])
@@ -66,7 +67,7 @@ func (q question) read(text string) pick {
 		case previous == declares && s == offersToo && (nextWord(gap).is(or) || !strings.Contains(gap, "\n")):
 			declared, s = declared.with(p.letters, true), declares
 		case s == declares:
-			declared = p
+			declared = q.besides(cmp.Or(declared, praised, opening), p, text[:at], previousEnd)
 		case s == denies && declared.letters&p.letters != 0:
 			declared = pick{}
 		case s == praises:
@@ -79,9 +80,16 @@ func (q question) read(text string) pick {
 			opening = opening.with(p.letters, true)
 		}
 		previous, previousEnd = s, len(text)-len(after)
+		if s == declares || declared.letters == 0 && (s == praises || s == opens) {
+			committedAt = previousEnd
+		}
 		at = nextCandidate(text, previousEnd)
 	}
-	return cmp.Or(declared, praised, opening)
+	p := cmp.Or(declared, praised, opening)
+	if p.letters == 0 || q.contradicts(text, committedAt, p.letters) {
+		return pick{}
+	}
+	return p
 }
 
 // named returns the one option whose text is all of a response, or ends it
@@ -105,6 +113,9 @@ func (q question) named(text string) letters {
 			continue
 		}
 		if s := cue(bare[:start], true); s != declares && s != opens {
+			continue
+		}
+		if _, isAlternative := cutOr(bare[:start]); isAlternative {
 			continue
 		}
 		alike |= 1 << i

@@ -45,7 +45,7 @@ var lexicon = index(map[role]string{
 	blame:             "wrong incorrect false 错误",
 	copula:            "is are be was s isn seems remains 是 为 正确 错误",
 	colon:             ": = - – — → ⇒",
-	filler:            "the it would should must will could might ll d appears to with clearly obviously definitely certainly indeed actually still also likely probably possibly perhaps maybe most therefore thus then hence either both only here 应 应该 就 的 可能",
+	filler:            "the it would should must will could might ll d appears to with clearly obviously definitely certainly indeed actually still also likely probably possibly perhaps maybe most therefore thus then hence either else both only here 应 应该 就 的 可能",
 	lead:              "the an that think believe say sure",
 	topic:             "to for of",
 	chooses:           "choose pick select go think believe say 选 选择",

@@ -43,6 +43,10 @@ func (s *given) Score(_ context.Context, g *assay.Group) ([]assay.Score, error) 
 		x, ok := r.Rewards[s.name]
 		evidence := s.inRewards
 		if !ok {
+			if field := s.unreadable(r); field != nil {
+				scores[i] = s.notANumber(field)
+				continue
+			}
 			field, _ := r.Field(s.name)
 			if evidence = s.inResponse; field == nil {
 				if column == nil {
@@ -67,6 +71,19 @@ func (s *given) Score(_ context.Context, g *assay.Group) ([]assay.Score, error) 
 	return scores, nil
 }
 
+// unreadable returns what the response's rewards have in place of a number.
+func (s *given) unreadable(r *assay.Rollout) any {
+	written, _ := r.Fields["rewards"].(map[string]any)
+	if _, ok := assay.Number(written[s.name]); ok || reward.Absent(written[s.name]) {
+		return nil
+	}
+	return written[s.name]
+}
+
+func (s *given) notANumber(field any) assay.Score {
+	return assay.Missing("not a number", s.name+" is "+show(field))
+}
+
 // column returns the row's list of values. It is empty, not nil, without one.
 func (s *given) column(g *assay.Group) []any {
 	field, _ := g.Field(s.name)
@@ -82,7 +99,7 @@ func (s *given) column(g *assay.Group) []any {
 func (s *given) missing(r *assay.Rollout, field any, listed, responses int) assay.Score {
 	switch {
 	case !reward.Absent(field):
-		return assay.Missing("not a number", s.name+" is "+show(field))
+		return s.notANumber(field)
 	case listed > 0 && listed != responses:
 		return assay.Missing("not given", fmt.Sprintf("the row's %s lists %d values for %d responses", s.name, listed, responses))
 	}

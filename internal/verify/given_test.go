@@ -18,6 +18,7 @@ func TestGiven(t *testing.T) {
 		{"then the row's list", "field: rm", `{"rm": [3, 4], "responses": ["a", "b"]}`, 3},
 		{"a list as text", "field: rm", `{"rm": "[3]", "responses": ["a"]}`, 3},
 		{"a number as text", "field: rm", `{"responses": [{"RM": "-1.5"}]}`, -1.5},
+		{"beside a failed reward", "field: b", `{"responses": [{"rewards": {"a": "timeout", "b": 2}}]}`, 2},
 		{"a nested boolean", "field: info.ok", `{"responses": [{"info": {"ok": true}}]}`, 1},
 	} {
 		wantValue(t, tt.why, scoreRow(t, rewardtest.New(t, &verify.Given{}, tt.yaml), tt.row)[0], tt.want)
@@ -33,6 +34,7 @@ func TestGivenMissing(t *testing.T) {
 		`{"rm": [1, 2], "responses": ["a"]}`:              "lists 2 values for 1 responses",
 		`{"responses": [{"rm": "NaN"}]}`:                  "not a number: rm is NaN",
 		`{"responses": [{"rewards": {"rm": -1e999}}]}`:    "not a number: rm is -Inf",
+		`{"responses": [{"rewards": {"rm": "timeout"}}]}`: `not a number: rm is "timeout"`,
 		`{"rm": [1], "responses": [{"rm": "excellent"}]}`: `not a number: rm is "excellent"`,
 	} {
 		wantMissing(t, row, scoreRow(t, scorer, row)[0], want)

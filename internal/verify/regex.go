@@ -119,9 +119,10 @@ func compareCapture(re *regexp.Regexp, text, want string) assay.Score {
 	}
 	groups := matches[len(matches)-1][min(1, re.NumSubexp()):]
 	got := strings.TrimSpace(cmp.Or(groups...))
-	reason := "matches the reference"
-	if got != want {
+	whole, _ := reward.Whole(want)
+	right, reason := got == want || got == whole, "matches the reference"
+	if !right {
 		reason = "differs from the reference"
 	}
-	return reward.Verdict(got == want, assay.Evidence{"extracted": reward.Excerpt(got), "reason": reason})
+	return reward.Verdict(right, assay.Evidence{"extracted": reward.Excerpt(got), "reason": reason})
 }

@@ -33,6 +33,8 @@ func TestRegex(t *testing.T) {
 		wantValue(t, tt.why, rewardtest.One(t, rewardtest.New(t, &verify.Regex{}, tt.yaml), 42, tt.response), tt.want)
 	}
 	scorer := rewardtest.New(t, &verify.Regex{}, compare)
+	wantValue(t, "pandas' whole number", rewardtest.One(t, scorer, "42.0", "#### 42"), 1)
+	wantValue(t, "ten times it", rewardtest.One(t, scorer, "42.0", "#### 420"), 0)
 	wantMissing(t, "absent", rewardtest.One(t, scorer, nil, "#### 42"), "no reference")
 	wantMissing(t, "a list", rewardtest.One(t, scorer, []any{"42"}, "#### 42"), "bad reference")
 }

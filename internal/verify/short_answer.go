@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -41,10 +42,14 @@ func (s *ShortAnswer) rule(g *assay.Group) (func(*assay.Rollout) assay.Score, er
 	}, nil
 }
 
-func (s *ShortAnswer) score(answer phrase, accepted []phrase) assay.Score {
+func (s *ShortAnswer) score(answer phrase, accepted []target) assay.Score {
 	evidence := assay.Evidence{"extracted": reward.Excerpt(answer.text), "reason": "matches no reference"}
 	best := 0.0
 	for _, reference := range accepted {
+		answer := answer
+		if reference.whole {
+			answer = normalize(pointZero.ReplaceAllString(answer.text, "$1$2"))
+		}
 		got, want := answer.words, reference.words
 		if want == "" {
 			got, want = answer.withArticles, reference.withArticles
@@ -67,7 +72,17 @@ func (s *ShortAnswer) score(answer phrase, accepted []phrase) assay.Score {
 	return score
 }
 
-func readAccepted(reference any) ([]phrase, error) {
+// A target is an accepted answer.
+type target struct {
+	phrase
+	// whole reports a number that was written as 1969.0 and is held as 1969.
+	// Deleting the point, on either side, would make 19690 of it.
+	whole bool
+}
+
+var pointZero = regexp.MustCompile(`(\d)\.0+(\D|$)`)
+
+func readAccepted(reference any) ([]target, error) {
 	if reward.Absent(reference) {
 		return nil, reward.NoReference()
 	}
@@ -76,15 +91,20 @@ func readAccepted(reference any) ([]phrase, error) {
 	for object, ok := answers.(map[string]any); ok; object, ok = answers.(map[string]any) {
 		answers = firstOf(object, "answers", "target", "answer", "text")
 	}
-	var accepted []phrase
+	var accepted []target
 	for _, answer := range asList(answers) {
 		text, ok := reward.Text(answer)
 		if !ok && answer != nil {
 			accepted = nil
 			break
 		}
-		if p := normalize(text); p.withArticles != "" && !reward.Absent(answer) {
-			accepted = append(accepted, p)
+		var t target
+		// Text inside a list or an object is no cell, and is left to SQuAD's rule.
+		if _, isText := answer.(string); !isText || answer == reference {
+			text, t.whole = reward.Whole(text)
+		}
+		if t.phrase = normalize(text); t.withArticles != "" && !reward.Absent(answer) {
+			accepted = append(accepted, t)
 		}
 	}
 	if accepted == nil {

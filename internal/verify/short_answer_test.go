@@ -38,6 +38,14 @@ func TestShortAnswer(t *testing.T) {
 		{"Search-R1's shape, as text", `{"target": ["Bergen", "Oslo"]}`, "oslo", 1, 1, 1},
 		{"SQuAD's shape", `{"answers": {"text": ["Oslo"]}}`, "oslo", 1, 1, 1},
 		{"a number", json.Number("1984"), "1,984", 1, 1, 1},
+		{"pandas' whole number", json.Number("1969.0"), "1969", 1, 1, 1},
+		{"as a cell", "1969.0", "in 1969.", 0, 2.0 / 3, 1},
+		{"in a list", "[1969.0]", "1969", 1, 1, 1},
+		{"answered as written", "1969.0", "1969.0", 1, 1, 1},
+		{"not ten times it", "1969.0", "19690", 0, 0, 0},
+		{"nor a fraction more", "1969.0", "1969.05", 0, 0, 0},
+		{"listed text is SQuAD's", []string{"2.0"}, "2", 0, 0, 0},
+		{"a Python list", "['Paris', 'City of Paris']", "Paris", 1, 1, 1},
 	} {
 		for metric, want := range map[string]float64{"em": tt.em, "f1": tt.f1, "contains": tt.contains} {
 			scorer := rewardtest.New(t, &verify.ShortAnswer{}, "metric: "+metric)

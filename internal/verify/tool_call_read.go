@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay"
@@ -37,28 +39,44 @@ func readGold(reference any) (gold, error) {
 	if reward.Absent(reference) {
 		return gold{}, reward.NoReference()
 	}
-	var g gold
-	var err error
-	switch v := reward.Structured(reference).(type) {
-	case string:
-		g, err = readGoldText(v)
-	case map[string]any:
-		content, _ := v["content"].(string)
-		switch calls := v["tool_calls"]; {
-		case calls != nil:
-			g.calls, err = readCalls(nil, calls)
-		case v["role"] != nil || content != "":
-			g, err = readGoldText(content)
-		default:
-			g.calls, err = readCalls(nil, v)
-		}
-	default:
-		g.calls, err = readCalls(nil, v)
-	}
+	g, err := readGoldValue(reward.Structured(reference))
 	if err != nil {
 		return g, reward.BadReference("%v", err)
 	}
 	return g, nil
+}
+
+// readGoldValue reads text, a message, or calls, which may lie among the other
+// parts of a message's content.
+func readGoldValue(v any) (g gold, err error) {
+	if text, ok := v.(string); ok {
+		return readGoldText(text)
+	}
+	switch message, _ := v.(map[string]any); {
+	case message["tool_calls"] != nil:
+		v = message["tool_calls"]
+	case !reward.Absent(message["content"]):
+		return readGoldValue(message["content"])
+	case message["role"] != nil:
+		return g, nil
+	}
+	var calls []any
+	var texts []string
+	for _, item := range asList(v) {
+		switch part, _ := item.(map[string]any); part["type"] {
+		case "text":
+			text, _ := part["text"].(string)
+			texts = append(texts, text)
+		case "thinking", "redacted_thinking":
+		default:
+			calls = append(calls, item)
+		}
+	}
+	if calls == nil {
+		return readGoldText(strings.Join(texts, "\n"))
+	}
+	g.calls, err = readCalls(nil, calls)
+	return g, err
 }
 
 func readGoldText(text string) (gold, error) {
@@ -196,7 +214,7 @@ func readBlock(calls []call, block string) ([]call, error) {
 	return calls, nil
 }
 
-// readCalls appends a call, or a list of them, in ToolRL's or OpenAI's form.
+// readCalls appends a call, or a list of them, in the form of ToolRL or of a chat API.
 func readCalls(calls []call, v any) ([]call, error) {
 	for _, item := range asList(v) {
 		object, _ := item.(map[string]any)
@@ -207,7 +225,12 @@ func readCalls(calls []call, v any) ([]call, error) {
 		if name == "" {
 			return nil, fmt.Errorf(`call %d is %s, want {"name": …, "parameters": {…}}`, len(calls)+1, show(item))
 		}
-		written := firstOf(object, "parameters", "arguments")
+		written := firstOf(object, "parameters", "arguments", "args", "input")
+		if written == nil {
+			if key := unknownKey(object); key != "" {
+				return nil, fmt.Errorf(`call %d has %s, want "parameters", "arguments", "args" or "input"`, len(calls)+1, show(key))
+			}
+		}
 		parameters, ok := written.(map[string]any)
 		if text, isText := written.(string); isText || written == nil {
 			// Servers send no text at all for a function without parameters.
@@ -220,6 +243,19 @@ func readCalls(calls []call, v any) ([]call, error) {
 		calls = append(calls, call{name, parameters})
 	}
 	return calls, nil
+}
+
+// labelKeys are the keys of a call that cannot hold its arguments.
+var labelKeys = []string{"name", "type", "id", "call_id", "index"}
+
+// unknownKey returns the first key of a call that has a value and is no label, or "".
+func unknownKey(object map[string]any) string {
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		if object[key] != nil && !slices.Contains(labelKeys, key) {
+			return key
+		}
+	}
+	return ""
 }
 
 // A layout is the form that ToolRL asks of a response.

@@ -86,6 +86,10 @@ func TestToolCallNative(t *testing.T) {
 		{"one call", weather, right, 4},
 		{"ToolRL's text", calling(weather), right, 4},
 		{"a call written as text", openAI, assay.Rollout{Text: "<tool_call>" + weather + "</tool_call>"}, 4},
+		{"LangChain's args", `[{"name": "f", "args": {"a": 1}}]`, native("f", `{"a": 1}`), 4},
+		{"which an empty call lacks", `[{"name": "f", "args": {"a": 1}}]`, native("f", ""), 0},
+		{"Anthropic's message", `{"role": "assistant", "content": [{"type": "text", "text": "a"}, {"type": "tool_use", "name": "f", "input": {"a": 1}}]}`, native("f", `{"a": 1}`), 4},
+		{"a name and labels alone", `{"name": "f", "id": "c1", "args": null}`, native("f", ""), 4},
 		{"no arguments", callF(""), native("f", ""), 4},
 		{"another function", openAI, native("f", "{}"), -2},
 		{"cut-off arguments", openAI, native("weather", `{"day": 2`), -3},
@@ -102,7 +106,7 @@ func TestToolCallNative(t *testing.T) {
 func TestToolCallBadReference(t *testing.T) {
 	scorer := rewardtest.New(t, &verify.ToolCall{}, "")
 	wantMissing(t, "absent", rewardtest.One(t, scorer, nil, replying), "no reference")
-	for _, gold := range []any{calling(`{"name": "f"`), calling(), "<tool_call>" + weather, "[" + weather, `[{"parameters": {}}]`, `{"answer": "B"}`, 42} {
+	for _, gold := range []any{calling(`{"name": "f"`), calling(), "<tool_call>" + weather, "[" + weather, `[{"parameters": {}}]`, `{"answer": "B"}`, `[{"name": "f", "kwargs": {"a": 1}}]`, 42} {
 		wantMissing(t, "bad gold", rewardtest.One(t, scorer, gold, replying), "bad reference")
 	}
 }

@@ -1,7 +1,6 @@
 package records
 
 import (
-	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -22,11 +21,7 @@ func Infer(cell string, maxDepth int) any {
 	case strings.EqualFold(text, "false"):
 		return false
 	case text[0] == '[' || text[0] == '{':
-		parser := jsonx.Options{MaxDepth: cmp.Or(maxDepth, jsonx.DefaultMaxDepth)}
-		if v, err := parser.Parse(text); err == nil {
-			return v
-		}
-		if v, err := parser.Parse(pythonToJSON(text)); err == nil {
+		if v, err := (jsonx.Options{MaxDepth: maxDepth}).ParseLiteral(text); err == nil {
 			return v
 		}
 	}
