@@ -81,12 +81,16 @@ func AppendFloat(b []byte, x float64) []byte {
 // AppendString appends s in quotes. Invalid UTF-8 becomes U+FFFD, and the
 // characters that Python's splitlines takes for line ends are escaped.
 func AppendString(b []byte, s string) []byte {
-	b = append(b, '"')
+	return append(AppendEscaped(append(b, '"'), s), '"')
+}
+
+// AppendEscaped is like [AppendString] without the quotes.
+func AppendEscaped(b []byte, s string) []byte {
 	for {
 		n := plainLen(s)
 		b = appendPlain(b, s[:n])
 		if n == len(s) {
-			return append(b, '"')
+			return b
 		}
 		if i := strings.IndexByte("\"\\\n\t\r", s[n]); i >= 0 {
 			b = append(b, '\\', `"\ntr`[i])

@@ -47,6 +47,17 @@ func Printable(text string) string {
 	}, text)
 }
 
+// Shorten cuts text to at most limit bytes, between characters, and marks the cut.
+func Shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}
+
 // Number returns a count with its thousands separated, as in 65,536.
 func Number(n int) string {
 	s := strconv.Itoa(n)

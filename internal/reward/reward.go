@@ -4,9 +4,14 @@ package reward
 
 import (
 	"context"
-	"unicode/utf8"
+	"crypto/sha256"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 )
 
 // Settings are one reward type's recipe keys, as a pointer to a struct tagged
@@ -24,11 +29,42 @@ type Env struct {
 	// Needs lists the rewards named by `needs`. Every rollout that the scorer
 	// sees has their values in its Rewards.
 	Needs []string
+	// Seed is the recipe's, for [Env.Rand].
+	Seed int
+	// Dir is the recipe's folder, or "" for the working directory.
+	Dir string
+	// Model returns the model of that name under `models`. The name "" means
+	// the only one.
+	Model func(name string) (*llm.Model, error)
+}
+
+// Path returns the path of a file that the recipe names.
+func (e Env) Path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(e.Dir, name)
+}
+
+// Rand returns a source of randomness that depends only on the seed, the
+// group's step and id, and the purpose, so that a retried run draws the same.
+func (e Env) Rand(g *assay.Group, purpose string) *rand.Rand {
+	step := int64(-1)
+	if g.Step != nil {
+		step = *g.Step
+	}
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %d %q %q", e.Seed, step, g.ID, purpose))))
 }
 
 // A Floor is a scorer whose value for a wrong answer is not 0.
 type Floor interface {
 	Floor() float64
+}
+
+// A Reporter is a scorer with something to say about a whole run, such as a
+// judge's bias. Report returns a sentence or two about all that it has scored.
+type Reporter interface {
+	Report() string
 }
 
 // A Rule is a pointwise scorer in two stages. It reads what a group shares,
@@ -76,13 +112,4 @@ func Wrong(reason string) assay.Score {
 }
 
 // Excerpt shortens text for use as evidence or in an error.
-func Excerpt(text string) string {
-	end := 240
-	if len(text) <= end {
-		return text
-	}
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
-	return text[:end] + "…"
-}
+func Excerpt(text string) string { return prose.Shorten(text, 240) }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Decode sets the structs that targets point to from a mapping, whose keys
@@ -75,6 +76,8 @@ func (f Field) set(v reflect.Value, n Node) error {
 		v.SetBool(yes)
 	case reflect.Int, reflect.Float64:
 		return f.setNumber(v, n)
+	case reflect.Int64:
+		return setDuration(v, n)
 	default:
 		panic("settings: unsupported type " + v.Type().String())
 	}
@@ -108,6 +111,19 @@ func (f Field) setString(v reflect.Value, n Node) error {
 		}
 	}
 	v.SetString(s)
+	return nil
+}
+
+// setDuration reads a duration such as 90s, or a bare number of seconds.
+func setDuration(v reflect.Value, n Node) error {
+	d, err := time.ParseDuration(n.text)
+	if err != nil {
+		d, err = time.ParseDuration(n.text + "s")
+	}
+	if err != nil || d <= 0 {
+		return n.unexpected("a duration above 0, such as 90s or 2m")
+	}
+	v.SetInt(int64(d))
 	return nil
 }
 

@@ -7,10 +7,10 @@
 //	Max   int    `key:"max" required:"" min:"1" help:"Tokens at which the reward reaches 0."`
 //	Shape string `key:"shape" default:"linear" enum:"linear,cosine" help:"…"`
 //
-// Fields may be strings, booleans, ints, float64s, pointers to those (nil when
-// the key is absent), string slices (one string is a list of one), structs,
+// Fields may be strings, booleans, ints, float64s, durations, pointers to those
+// (nil when the key is absent), slices (one value is a list of one), structs,
 // any (a JSON value in the types of package jsonx) or a [Node], which the
-// caller decodes later.
+// caller decodes later. An embedded struct adds its keys to those around it.
 package settings
 
 import (
@@ -39,6 +39,9 @@ func Fields(targets ...any) []Field {
 		for f, value := range reflect.ValueOf(target).Elem().Fields() {
 			key, ok := f.Tag.Lookup("key")
 			if !ok {
+				if f.Anonymous {
+					fields = append(fields, Fields(value.Addr().Interface())...)
+				}
 				continue
 			}
 			field := Field{Key: key, Help: f.Tag.Get("help"), Default: f.Tag.Get("default"), value: value}

@@ -28,12 +28,7 @@ func Parse(data []byte) (Node, error) {
 	if len(data) > MaxBytes {
 		return Node{}, &Error{Line: 1, Problem: "larger than the limit of 1 MiB"}
 	}
-	source, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
-	if err != nil {
-		return Node{}, &Error{Line: 1, Problem: err.Error()}
-	}
-	source = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(source)
-	tokens := lexer.Tokenize(source)
+	tokens := lexer.Tokenize(Text(data))
 	if line := tooDeep(tokens); line > 0 {
 		return Node{}, tooLarge(line)
 	}
@@ -57,6 +52,13 @@ func Parse(data []byte) (Node, error) {
 		}
 	}
 	return root, nil
+}
+
+// Text returns a file's contents as UTF-8 with plain line feeds.
+func Text(data []byte) string {
+	// These decoders replace what they cannot read, and never fail.
+	text, _, _ := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 }
 
 // tooDeep returns the line at which brackets, or the dashes on one line, nest

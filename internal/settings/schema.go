@@ -42,6 +42,8 @@ func (f Field) schema(t reflect.Type) map[string]any {
 		if f.Enum != nil {
 			schema["enum"] = f.Enum
 		}
+	case reflect.Int64:
+		schema["type"] = []string{"string", "number"}
 	case reflect.Bool:
 		schema["type"] = "boolean"
 	case reflect.Int, reflect.Float64:

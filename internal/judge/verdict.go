@@ -1,0 +1,127 @@
+package judge
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/llm"
+)
+
+// Ask has a juror fill in a schema, and decodes the verdict into a T as
+// encoding/json does. Check, if not nil, refuses a verdict that fits the schema
+// but makes no sense; its error goes to the model, so it must not quote the reply.
+// Pass the error from Ask to [Missing].
+func Ask[T any](ctx context.Context, j Juror, p Prompt, schema *llm.Schema, check func(*T) error) (T, error) {
+	return llm.Ask(ctx, j.Model, j.Request(p, schema), func(reply *llm.Reply) (verdict T, err error) {
+		encoded, err := findVerdict(reply.Text, schema, p.data)
+		if err != nil {
+			return verdict, err
+		}
+		if err = json.Unmarshal(encoded, &verdict); err == nil && check != nil {
+			err = check(&verdict)
+		}
+		return verdict, err
+	})
+}
+
+// findVerdict returns the one verdict in a reply, as conforming JSON.
+//
+// A server without schemas may wrap it in prose, and the prose may quote a
+// rollout that wrote a verdict of its own. So an object that the data holds
+// too is no verdict, and neither are two that differ.
+func findVerdict(reply string, schema *llm.Schema, data []string) ([]byte, error) {
+	read := func(text string) ([]byte, error) {
+		parsed, err := jsonx.Parse(text)
+		if err != nil {
+			return nil, errNoObject
+		}
+		conforming, err := schema.Conform(parsed)
+		return jsonx.Append(nil, conforming), err
+	}
+	var planted [][]byte
+	for _, text := range data {
+		for object := range objects(text, true) {
+			if encoded, err := read(object); err == nil {
+				planted = append(planted, encoded)
+			}
+		}
+	}
+	var verdict []byte
+	problem := errNoObject
+	for object := range objects(reply, false) {
+		encoded, err := read(object)
+		same := func(other []byte) bool { return string(other) == string(encoded) }
+		switch {
+		case errors.Is(err, errNoObject):
+		case err != nil:
+			problem = err
+		case slices.ContainsFunc(planted, same):
+			problem = errors.New("it repeats a verdict from the data instead of giving its own")
+		case verdict != nil && !same(verdict):
+			return nil, errors.New("it holds more than one verdict")
+		default:
+			verdict = encoded
+		}
+	}
+	if verdict == nil {
+		return nil, problem
+	}
+	return verdict, nil
+}
+
+var errNoObject = errors.New("it holds no valid JSON object")
+
+// maxObjects bounds the search of one text, whose cost would otherwise be
+// quadratic in a loop of opening braces.
+const maxObjects = 64
+
+// objects yields each stretch of text that starts like a JSON object with a
+// key and runs to the matching brace. With nested, it looks inside them too.
+func objects(text string, nested bool) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for tried := 0; tried < maxObjects; {
+			i := strings.IndexByte(text, '{')
+			if i < 0 {
+				return
+			}
+			text = text[i:]
+			size := 0
+			if strings.HasPrefix(strings.TrimLeft(text[1:], " \t\r\n"), `"`) {
+				size, tried = objectSize(text), tried+1
+			}
+			if size > 0 && !yield(text[:size]) {
+				return
+			}
+			if size == 0 || nested {
+				size = 1
+			}
+			text = text[size:]
+		}
+	}
+}
+
+// objectSize returns the length of the object that text starts with, or 0 if it never closes.
+func objectSize(text string) int {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted:
+		case c == '{':
+			depth++
+		case c == '}':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return 0
+}

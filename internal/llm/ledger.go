@@ -1,0 +1,100 @@
+package llm
+
+import (
+	"sync"
+
+	"github.com/assay/assay/internal/prose"
+)
+
+// Usage counts what a model was asked and what that cost.
+type Usage struct {
+	// Calls counts usable replies from a server, Reused those from the cache or
+	// from an identical call, and Failed the calls that ended without one.
+	Calls, Reused, Failed int
+	// Faults counts the requests that went wrong, whether or not a retry mended them.
+	Faults int
+	// Tokens are as the server reports them, or estimated if it does not.
+	// CachedTokens are the part of InputTokens that it reported as cached.
+	InputTokens, CachedTokens, OutputTokens int
+	Cost                                    float64
+}
+
+// A ledger adds up usage.
+type ledger struct {
+	mu sync.Mutex
+	Usage
+	// billed counts the requests in flight, and those that a server answered.
+	billed int
+}
+
+func (l *ledger) add(u Usage) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.Calls += u.Calls
+	l.Reused += u.Reused
+	l.Failed += u.Failed
+	l.Faults += u.Faults
+	l.InputTokens += u.InputTokens
+	l.CachedTokens += u.CachedTokens
+	l.OutputTokens += u.OutputTokens
+}
+
+// Usage returns the model's totals so far.
+func (m *Model) Usage() Usage {
+	m.ledger.mu.Lock()
+	u := m.ledger.Usage
+	m.ledger.mu.Unlock()
+	price := m.config.Price
+	cached := price.Input
+	if price.CachedInput != nil {
+		cached = *price.CachedInput
+	}
+	u.Cost = (price.Input*float64(u.InputTokens-u.CachedTokens) + cached*float64(u.CachedTokens) + price.Output*float64(u.OutputTokens)) / 1e6
+	return u
+}
+
+// reserve claims a request from the budget. Tokens and cost are known only
+// afterwards, so those two can be overshot by the calls in flight.
+func (m *Model) reserve() error {
+	const advice = "; raise it and run again, which repeats no stored call"
+	u, budget := m.Usage(), m.config.Budget
+	m.ledger.mu.Lock()
+	defer m.ledger.mu.Unlock()
+	switch {
+	case budget.Calls > 0 && m.ledger.billed >= budget.Calls:
+		return m.stop("the budget of %s is spent"+advice, prose.Count(budget.Calls, "call"))
+	case budget.Tokens > 0 && float64(u.InputTokens+u.OutputTokens) >= budget.Tokens:
+		return m.stop("the budget of %s is spent"+advice, prose.Count(int(budget.Tokens), "token"))
+	case budget.Cost > 0 && u.Cost >= budget.Cost:
+		return m.stop("the budget for cost, %v, is spent"+advice, budget.Cost)
+	}
+	m.ledger.billed++
+	return nil
+}
+
+// settle records a reserved request, and gives the claim back if nothing was generated.
+func (m *Model) settle(u Usage, f *fault) {
+	if u.Calls = 1; f != nil {
+		u.Calls, u.Faults = 0, 1
+	}
+	m.ledger.add(u)
+	if f != nil && u.InputTokens == 0 {
+		m.ledger.mu.Lock()
+		defer m.ledger.mu.Unlock()
+		m.ledger.billed--
+	}
+}
+
+// fewestForRate is how many calls must end before their failure rate means anything.
+const fewestForRate = 32
+
+// recordFailure counts a failure, and returns it or the error that stops the run.
+// Stored replies count as successes, or a rerun of the few hard cases would stop.
+func (m *Model) recordFailure(f *Failure) error {
+	m.ledger.add(Usage{Failed: 1})
+	u := m.Usage()
+	if total := u.Calls + u.Reused + u.Failed; total >= fewestForRate && float64(u.Failed) > m.config.MaxFailureRate*float64(total) {
+		return m.stop("%d of %d calls failed, which is over max_failure_rate, %v; the last: %s", u.Failed, total, m.config.MaxFailureRate, f.Error())
+	}
+	return f
+}

@@ -1,0 +1,160 @@
+package llm
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A limiter finds how many calls a server takes at once, up to a ceiling.
+//
+// At the start it opens slots over some milliseconds, so the first rejection
+// stops it before many calls are wasted. Each rejection then closes one slot,
+// which brings a burst down to exactly the server's capacity, where halving
+// would leave it idle. A run of successes tries one more.
+type limiter struct {
+	ceiling int
+
+	mu       sync.Mutex
+	limit    int
+	inFlight int
+	waiters  []chan int // each receives its level
+	queued   int        // calls that wait, for a slot or for anything else
+	opening  bool       // no rejection yet
+	// successes counts those since the limit last rose; needed is how many raise it.
+	successes, needed int
+	pausedUntil       time.Time
+	timer             *time.Timer   // set while a later dispatch is due
+	changed           chan struct{} // if not nil, closed when a call leaves
+}
+
+// probeEvery bounds the calls wasted on a server at capacity to one in this many.
+const probeEvery = 25
+
+func newLimiter(ceiling int) *limiter {
+	return &limiter{ceiling: ceiling, limit: min(ceiling, 4), opening: true, needed: probeEvery}
+}
+
+// queue counts a call as waiting until the function it returns is called.
+func (l *limiter) queue(ctx context.Context) (release func()) {
+	l.mu.Lock()
+	l.queued++
+	l.mu.Unlock()
+	if waiting := scopeOf(ctx).Waiting; waiting != nil {
+		waiting()
+	}
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.queued--
+		l.announce()
+	}
+}
+
+// acquire waits for a slot, and returns its level: how many were then in flight.
+func (l *limiter) acquire(ctx context.Context) (level int, err error) {
+	defer l.queue(ctx)()
+	granted := make(chan int, 1)
+	l.mu.Lock()
+	l.waiters = append(l.waiters, granted)
+	l.dispatch()
+	l.mu.Unlock()
+	select {
+	case level = <-granted:
+		return level, nil
+	case <-ctx.Done():
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.Index(l.waiters, granted); i >= 0 {
+		l.waiters = slices.Delete(l.waiters, i, i+1)
+	} else {
+		l.inFlight--
+		l.dispatch()
+	}
+	return 0, ctx.Err()
+}
+
+// release frees a slot. The fault is nil if there was none.
+func (l *limiter) release(level int, f *fault) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.inFlight--
+	switch {
+	case f != nil && (f.remedy == slowDown || f.remedy == resendOne):
+		l.limit, l.opening, l.needed = max(l.limit-1, 1), false, probeEvery
+		// With nothing else in flight, the server objects to any call at all.
+		if l.inFlight == 0 && f.after > 0 {
+			l.pausedUntil = time.Now().Add(min(f.after, time.Minute))
+		}
+	case f != nil || l.limit == l.ceiling:
+	case level > l.limit:
+		// The server took this many, so the rejection was not about numbers.
+		l.limit++
+	case level == l.limit:
+		if l.successes++; l.successes >= l.needed {
+			l.limit, l.successes, l.needed = l.limit+1, 0, max(l.needed/2, 1)
+		}
+	}
+	l.dispatch()
+	l.announce()
+}
+
+// dispatch hands free slots to waiters, and arranges to look again if time will free more.
+func (l *limiter) dispatch() {
+	pause := time.Until(l.pausedUntil)
+	for pause <= 0 && len(l.waiters) > 0 && l.inFlight < l.limit {
+		l.inFlight++
+		l.waiters[0] <- l.inFlight
+		l.waiters = l.waiters[1:]
+	}
+	if len(l.waiters) == 0 || l.timer != nil || pause <= 0 && (!l.opening || l.limit == l.ceiling) {
+		return
+	}
+	l.timer = time.AfterFunc(max(pause, time.Millisecond), func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.timer = nil; l.opening {
+			l.limit = min(l.limit+1+l.limit/8, l.ceiling)
+		}
+		l.dispatch()
+	})
+}
+
+func (l *limiter) announce() {
+	if l.changed != nil {
+		close(l.changed)
+		l.changed = nil
+	}
+}
+
+// until waits for a condition on the limiter's state.
+func (l *limiter) until(ctx context.Context, holds func() bool) error {
+	for {
+		l.mu.Lock()
+		if holds() {
+			l.mu.Unlock()
+			return nil
+		}
+		if l.changed == nil {
+			l.changed = make(chan struct{})
+		}
+		changed := l.changed
+		l.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// awaitRoom waits until the queue is only as long as it takes to refill slots at once.
+func (l *limiter) awaitRoom(ctx context.Context) error {
+	return l.until(ctx, func() bool { return l.queued < min(16+l.ceiling, 128) })
+}
+
+func (l *limiter) awaitIdle(ctx context.Context) {
+	_ = l.until(ctx, func() bool { return l.inFlight == 0 })
+}

@@ -1,0 +1,276 @@
+package llm
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/assay/assay/internal/llm/llamacpp"
+	"github.com/assay/assay/internal/settings"
+)
+
+// Options connect a model to the program around it. All may be nil.
+type Options struct {
+	Cache Cache
+	// Log receives news for people: a download, an outage.
+	Log io.Writer
+	// Transport replaces the network, and any local server.
+	Transport http.RoundTripper
+}
+
+// A Model is a client for one model on one or more servers. It is safe for
+// concurrent use, and connects only when a call is not in the cache.
+type Model struct {
+	label  string // its name in the recipe
+	config Config
+	opts   Options
+	client *http.Client
+	// identity is what, besides the request, decides a reply.
+	identity string
+
+	limiter  *limiter
+	health   health
+	ledger   ledger
+	lastGood atomic.Pointer[post]
+
+	connecting sync.Mutex // guards the fields below until connect has succeeded
+	connected  bool
+	key        string
+	name       string // the name sent to the server
+	endpoints  endpoints
+	local      *llamacpp.Server
+
+	flightsMu sync.Mutex
+	flights   map[[32]byte]*flight
+}
+
+// New returns the model that a recipe calls label. It makes no request. An
+// error about a key comes from [settings.Errorf].
+func New(label string, config Config, opts Options) (*Model, error) {
+	key, err := config.resolve()
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{
+		label: label, config: config, opts: opts, key: key, name: config.Name,
+		limiter: newLimiter(config.Concurrency), flights: map[[32]byte]*flight{},
+	}
+	// llama.cpp answers to any name, so a name alone does not say which weights replied.
+	var weights []string
+	for _, text := range config.URLs {
+		u, err := parseURL(text)
+		if err != nil {
+			return nil, err
+		}
+		m.endpoints.add(u)
+		weights = append(weights, u.String())
+	}
+	if slices.Sort(weights); config.GGUF != "" {
+		id, err := llamacpp.Identity(config.GGUF)
+		if err != nil {
+			return nil, settings.Errorf("gguf", "%v", err)
+		}
+		weights = append([]string{id}, config.GGUFArgs...)
+	}
+	if config.Revision != "" {
+		weights = []string{config.Revision}
+	}
+	m.identity = fmt.Sprintf("%q %q", config.Name, weights)
+	m.client = &http.Client{
+		Transport: cmp.Or[http.RoundTripper](opts.Transport, newTransport(config.Concurrency)),
+		// A redirect would turn a POST into a GET, or carry the prompt elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	return m, nil
+}
+
+func newTransport(connections int) *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		MaxIdleConnsPerHost: connections,
+		// Uvicorn, under vLLM and SGLang, drops an idle connection after 5 s.
+		IdleConnTimeout: 4 * time.Second,
+		ReadBufferSize:  1 << 10,
+		WriteBufferSize: 1 << 10,
+	}
+}
+
+// Label returns the model's name in the recipe.
+func (m *Model) Label() string { return m.label }
+
+// Concurrency returns the most calls that may be in flight.
+func (m *Model) Concurrency() int { return m.config.Concurrency }
+
+// AwaitRoom waits until few enough calls are queued that it is worth preparing more.
+func (m *Model) AwaitRoom(ctx context.Context) error { return m.limiter.awaitRoom(ctx) }
+
+// Close stops a local server, and drops idle connections.
+func (m *Model) Close() error {
+	m.connecting.Lock()
+	defer m.connecting.Unlock()
+	m.client.CloseIdleConnections()
+	if m.local == nil {
+		return nil
+	}
+	return m.local.Close()
+}
+
+// connect starts the local server or learns the model's name, if need be.
+func (m *Model) connect(ctx context.Context) error {
+	m.connecting.Lock()
+	defer m.connecting.Unlock()
+	if m.connected || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if c := m.config; c.GGUF != "" {
+		address := "http://llama-server/v1"
+		if m.opts.Transport == nil {
+			server, err := llamacpp.Start(ctx, llamacpp.Options{GGUF: c.GGUF, Slots: c.Concurrency, Context: c.Context, Args: c.GGUFArgs, Log: m.opts.Log})
+			if err != nil {
+				return m.stop("%w", err)
+			}
+			m.local, m.key, address = server, server.Key, server.URL
+		}
+		u, err := parseURL(address)
+		if err != nil {
+			return err
+		}
+		m.endpoints.add(u)
+	}
+	if m.name == "" {
+		// A server that lists nothing may not need a name, and says so if it does.
+		switch listed := m.listModels(ctx); {
+		case len(listed) == 1:
+			m.name = listed[0].ID
+		case len(listed) > 1:
+			return m.stop("the server has %d models, such as %q; choose one with `model` or OPENAI_MODEL", len(listed), listed[0].ID)
+		}
+	}
+	m.connected = true
+	return nil
+}
+
+// stop returns an error that ends the run.
+func (m *Model) stop(format string, args ...any) error {
+	return fmt.Errorf("model %s: %w", m.label, fmt.Errorf(format, args...))
+}
+
+func (m *Model) logf(format string, args ...any) {
+	if m.opts.Log != nil {
+		fmt.Fprintf(m.opts.Log, "model %s: %s\n", m.label, fmt.Sprintf(format, args...))
+	}
+}
+
+// A call is one thing to get from a server, however many requests it takes.
+type call interface {
+	// path is relative to the base URL, or to the server's root if it starts with "/".
+	path() string
+	// appendBody appends the request for a server with these quirks.
+	appendBody(b []byte, name string, q quirks) []byte
+	// receive reads a response of status 200, and returns what to cache. Its
+	// fault, if there is one, may leave the call changed for the next request.
+	receive(body []byte) ([]byte, Usage, *fault)
+	// restore reads what was cached.
+	restore(cached []byte) error
+	// ping returns the least request that shows whether the server works.
+	ping() call
+}
+
+// A flight is a call that others with the same key wait for.
+type flight struct {
+	done  chan struct{}
+	reply []byte
+	err   error
+}
+
+// do answers a call from the cache, from an identical one in flight, or from a server.
+func (m *Model) do(ctx context.Context, c call) error {
+	key := m.cacheKey(ctx, c)
+	for {
+		m.flightsMu.Lock()
+		f, following := m.flights[key]
+		if !following {
+			f = &flight{done: make(chan struct{}), err: errAbandoned}
+			m.flights[key] = f
+		}
+		m.flightsMu.Unlock()
+		if !following {
+			return m.lead(ctx, c, key, f)
+		}
+
+		release := m.limiter.queue(ctx)
+		select {
+		case <-f.done:
+		case <-ctx.Done():
+		}
+		switch release(); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(f.err, errAbandoned):
+		case f.err != nil:
+			return f.err
+		case c.restore(f.reply) == nil:
+			m.ledger.add(Usage{Reused: 1})
+			return nil
+		}
+	}
+}
+
+// errAbandoned tells a flight's followers that its leader left, so one of them must lead.
+var errAbandoned = errors.New("abandoned")
+
+func (m *Model) lead(ctx context.Context, c call, key [32]byte, f *flight) error {
+	defer func() {
+		m.flightsMu.Lock()
+		delete(m.flights, key)
+		m.flightsMu.Unlock()
+		close(f.done)
+	}()
+	keep := func([]byte) error { return nil }
+	if cache := m.opts.Cache; cache != nil && m.config.Cache != "off" {
+		cached, found, err := cache.Get(ctx, key)
+		if err != nil {
+			return err
+		}
+		if found && c.restore(cached) == nil {
+			m.ledger.add(Usage{Reused: 1})
+			f.reply, f.err = cached, nil
+			return nil
+		}
+		keep = func(reply []byte) error { return cache.Put(ctx, key, reply) }
+	}
+	reply, err := m.fetch(ctx, c, keep)
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		err = m.recordFailure(failure)
+	}
+	if ctx.Err() == nil {
+		f.reply, f.err = reply, err
+	}
+	return err
+}
+
+// cacheKey hashes the request as it is first sent to a server without quirks.
+func (m *Model) cacheKey(ctx context.Context, c call) [32]byte {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	b := append(append(append((*buffer)[:0], m.identity...), c.path()...), '\n')
+	if m.config.Cache == "step" {
+		b = append(b, scopeOf(ctx).String()...)
+	}
+	*buffer = c.appendBody(b, "", 0)
+	return sha256.Sum256(*buffer)
+}
+
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
