@@ -1,0 +1,162 @@
+package pointwise
+
+import (
+	"context"
+	_ "embed" // for the prompt
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/settings"
+)
+
+// Grade is AFRL's answer-first judge (arXiv 2602.10006): the first token is the
+// grade, and the value is its expectation, from 0 for the worst label to 1.
+//
+// We had only the abstract, so the prompt, the expectation and the least mass
+// are ours. AFRL's explanation continues the reply; ours is a second call that
+// is told the label, since not every server can resume a reply.
+type Grade struct {
+	judge.Panel
+	Labels     []string `key:"labels" default:"[0, 1, 2, 3, 4]" help:"The grades from worst to best, evenly spaced. Each must be one token of the model's."`
+	Guideline  string   `key:"guideline" help:"What to grade, and what each label means."`
+	Explain    bool     `key:"explain" default:"false" help:"Make a second call for an explanation of the label."`
+	PromptFile string   `key:"prompt_file" help:"A file of instructions to use in place of ours."`
+}
+
+//go:embed grade.txt
+var gradePrompt string
+
+// minMass is the probability that the labels must have between them. Below it
+// the model was about to say something else.
+const minMass = 0.5
+
+// New implements [reward.Settings].
+func (s *Grade) New(env reward.Env) (assay.Scorer, error) {
+	if len(s.Labels) < 2 || len(s.Labels) > 20 {
+		return nil, settings.Errorf("labels", "give 2 to 20; servers report no more than 20 probabilities")
+	}
+	for i, label := range s.Labels {
+		if label == "" || strings.ContainsAny(label, ", \t\n") || s.index(label) != i {
+			return nil, settings.Errorf("labels", "%q is repeated, or is not one word", label)
+		}
+		if len(label) > 1 && strings.Trim(label, "-.0123456789") == "" {
+			return nil, settings.Errorf("labels", "many models write %s as several tokens; use single digits or letters", label)
+		}
+	}
+	prompt, err := instructions(env, s.PromptFile, gradePrompt)
+	if err != nil {
+		return nil, err
+	}
+	if s.Guideline != "" {
+		prompt = prompt.Say("Guideline:\n" + strings.TrimSpace(s.Guideline))
+	}
+	prompt = prompt.Say("Labels: " + strings.Join(s.Labels, ", "))
+	return s.Scorer(env, method(func(g *assay.Group) (assessor, error) { return s.under(prompt.Question(g)), nil }).score)
+}
+
+func (s *Grade) under(p judge.Prompt) assessor {
+	return func(ctx context.Context, j judge.Juror, r *assay.Rollout) (assay.Score, error) {
+		response := judge.Response(r)
+		if response == "" {
+			return reward.Wrong(noReply), nil
+		}
+		shown := p.Data("response", response)
+		request := j.Request(shown.Say(s.cue()), nil)
+		request.FirstToken = true
+		b, err := llm.Ask(ctx, j.Model, request, s.read)
+		if err != nil {
+			return assay.Score{}, err
+		}
+		evidence := s.evidence(b)
+		if s.Explain {
+			err = s.explain(ctx, j, shown, s.Labels[b.likeliest()], evidence)
+		}
+		return reward.Value(b.expected()/float64(len(s.Labels)-1), evidence), err
+	}
+}
+
+// cue ends the prompt so that even a small model starts with a label.
+func (s *Grade) cue() string {
+	return fmt.Sprintf("Grade the response from %s (worst) to %s (best). Reply with one label and nothing else.", s.Labels[0], s.Labels[len(s.Labels)-1])
+}
+
+// index returns the place of the label that a token spells, or −1.
+func (s *Grade) index(token string) int {
+	token = strings.TrimSpace(token)
+	return slices.IndexFunc(s.Labels, func(label string) bool { return strings.EqualFold(label, token) })
+}
+
+// A belief is a model's probability for each label, given that it says one.
+type belief struct {
+	p      []float64
+	mass   float64 // the probability that it says one
+	coarse bool    // only the emitted label is known
+}
+
+func (s *Grade) read(reply *llm.Reply) (belief, error) {
+	b := belief{p: make([]float64, len(s.Labels)), coarse: len(reply.Alternatives) == 0}
+	alternatives := reply.Alternatives
+	if b.coarse {
+		alternatives = []llm.Alternative{{Token: reply.Text}}
+	}
+	for _, a := range alternatives {
+		if k := s.index(a.Token); k >= 0 {
+			p := math.Exp(min(a.Logprob, 0))
+			b.p[k] += p
+			b.mass += p
+		}
+	}
+	if b.mass < minMass {
+		return b, fmt.Errorf("its first token was one of the labels with probability %.2f, under the %v needed", b.mass, minMass)
+	}
+	for k := range b.p {
+		b.p[k] /= b.mass
+	}
+	return b, nil
+}
+
+// expected returns Σ k·p[k].
+func (b belief) expected() (sum float64) {
+	for k, p := range b.p {
+		sum += float64(k) * p
+	}
+	return sum
+}
+
+// likeliest prefers the lower label on a tie.
+func (b belief) likeliest() int { return slices.Index(b.p, slices.Max(b.p)) }
+
+func (s *Grade) evidence(b belief) assay.Evidence {
+	label := s.Labels[b.likeliest()]
+	if b.coarse {
+		return assay.Evidence{"reason": "label " + label + "; the server gave no probabilities", "label": label, "coarse": true}
+	}
+	probabilities := assay.Evidence{}
+	for k, p := range b.p {
+		probabilities[s.Labels[k]] = p
+	}
+	reason := fmt.Sprintf("label %s, with probability %.2f", label, slices.Max(b.p))
+	return assay.Evidence{"reason": reason, "label": label, "probabilities": probabilities, "mass": b.mass}
+}
+
+var explanationSchema = llm.Object(llm.Field("explanation", llm.Text("two or three sentences")))
+
+// explain adds an explanation to the evidence, or why there is none: the grade
+// stands either way. Its error must end the run.
+func (s *Grade) explain(ctx context.Context, j judge.Juror, p judge.Prompt, label string, evidence assay.Evidence) error {
+	p = p.Say(fmt.Sprintf("From %s (worst) to %s (best), the response was graded %s. Explain that grade.", s.Labels[0], s.Labels[len(s.Labels)-1], label))
+	reply, err := judge.Ask[struct{ Explanation string }](ctx, j, p, explanationSchema, nil)
+	if failure, ok := errors.AsType[*llm.Failure](err); ok {
+		evidence["explanation_error"] = failure.Error()
+		return nil
+	}
+	evidence["explanation"] = reply.Explanation
+	return err
+}

@@ -1,0 +1,50 @@
+// Package pointwise holds the rewards in which a model looks at one rollout at
+// a time: [Rubric], [Reference], [Grade], [RewardModel] and [Labels].
+package pointwise
+
+import (
+	"context"
+	"strings"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/settings"
+)
+
+// An assessor is one juror's way to score a rollout. Its error is a call's.
+type assessor func(context.Context, judge.Juror, *assay.Rollout) (assay.Score, error)
+
+// A method is a [reward.Rule] that may ask a model. It reads what a group
+// shares, and its error makes every score of the group missing.
+type method func(*assay.Group) (assessor, error)
+
+// score has one juror assess all the rollouts of a group at once.
+func (m method) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]assay.Score, error) {
+	assess, unusable := m(g)
+	return judge.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+		if unusable != nil {
+			return assay.Score{Error: unusable.Error()}, nil
+		}
+		score, err := assess(ctx, j, &g.Rollouts[i])
+		if err != nil {
+			return judge.Missing(err)
+		}
+		return score, nil
+	})
+}
+
+// noReply is the reason for a score that took no call.
+const noReply = "no answer: the reply is empty, or its think block never closes"
+
+// instructions starts a prompt with the file that prompt_file names, or else with ours.
+func instructions(env reward.Env, file, ours string) (judge.Prompt, error) {
+	if file == "" {
+		return judge.NewPrompt(ours), nil
+	}
+	text, err := judge.ReadFile(env, "prompt_file", file)
+	if err == nil && strings.TrimSpace(text) == "" {
+		err = settings.Errorf("prompt_file", "%s is empty", file)
+	}
+	return judge.NewPrompt(text), err
+}
