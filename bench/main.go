@@ -28,6 +28,7 @@ var benchmarks = map[string]func(*session) error{
 	"estimators": estimators,
 	"scale":      scale,
 	"bandit":     bandit,
+	"ring":       ring,
 }
 
 func main() {
