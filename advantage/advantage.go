@@ -1,6 +1,6 @@
 // Package advantage turns the rewards of groups of rollouts into advantages:
-// GRPO, Dr. GRPO, RLOO, the REINFORCE++ baseline, DAPO, GDPO and GD²PO, each
-// with the constants of either verl or TRL.
+// GRPO, Dr. GRPO, RLOO, the REINFORCE++ baseline, DAPO, GDPO, GD²PO and BRPO,
+// each with the constants of either verl or TRL.
 //
 // It departs from those trainers where they return noise or fail:
 //

@@ -51,10 +51,10 @@ func near(got, want []float64, tolerance float64) bool {
 	return slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= tolerance })
 }
 
-// everyEstimator returns each estimator in each convention.
+// everyEstimator returns each estimator that has a baseline, in each convention.
 func everyEstimator(whiten *bool) []advantage.Options {
 	var all []advantage.Options
-	for _, name := range advantage.Estimators() {
+	for _, name := range slices.DeleteFunc(advantage.Estimators(), func(name string) bool { return name == "brpo" }) {
 		for _, convention := range []string{"verl", "trl"} {
 			all = append(all, advantage.Options{Estimator: name, Convention: convention, Whiten: whiten})
 		}
@@ -231,4 +231,32 @@ func Example() {
 	//  0.00 kept=false
 	//  0.00 kept=false
 	// -0.91 kept=true
+}
+
+func TestWhiteningLeavesARolloutOfNoTokensAtZero(t *testing.T) {
+	g := advantage.Group{Rewards: [][]float64{{1, 0}}, Tokens: []int{50, 0}}
+	if got := advantages(estimate(t, advantage.Options{Estimator: "gd2po_snr"}, nil, g)...); !near(got, []float64{0, 0}, 0) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestBRPO(t *testing.T) {
+	for _, tt := range []struct {
+		name          string
+		rewards, want []float64
+	}{
+		{"passes through", []float64{1, -1, 0, -1, -1, 1}, []float64{1, -1, 0, -1, -1, 1}},
+		{"at the limit", []float64{1, 1, 1, 0, 0}, []float64{1, 1, 1, 0, 0}},
+		{"an outlier as reference", []float64{-1, -1, 0, -1}, nil},
+		{"missing rollouts do not count", []float64{1, 1, 0, nan, nan}, nil},
+		{"nothing to compare", []float64{0, nan}, nil},
+	} {
+		result := estimate(t, advantage.Options{Estimator: "brpo"}, []float64{1}, group(tt.rewards))[0]
+		if kept := result.Rollouts[0].Kept; kept != (tt.want != nil) || kept && !near(advantages(result), tt.want, 0) || result.Silent == kept {
+			t.Errorf("%s: %+v", tt.name, result)
+		}
+	}
+	if _, err := advantage.New(advantage.Options{Estimator: "brpo"}, []float64{1, 1}); err == nil {
+		t.Error("brpo took two rewards")
+	}
 }

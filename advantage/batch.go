@@ -66,7 +66,11 @@ func (b *Batch) finish(g Group, result *Result) {
 	if b.e.SpansBatch() {
 		shift, scale := b.standardisation()
 		for i := range result.Rollouts {
-			if r := &result.Rollouts[i]; r.rescaled() {
+			switch r := &result.Rollouts[i]; {
+			case b.e.whiten && !b.e.trl && g.Tokens[i] == 0:
+				// It had no weight in the variance, which may be far too small for it.
+				r.Advantage = 0
+			case r.rescaled():
 				r.Advantage = (r.Advantage-shift)*scale + 0
 			}
 		}

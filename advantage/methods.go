@@ -60,6 +60,22 @@ func (e *Estimator) dapo(t *tally) {
 	e.grpo(t)
 }
 
+// brpo passes through wins and losses against a reference rollout, which are
+// already relative. It drops a group that mostly won or mostly lost, since the
+// reference was then an outlier.
+func (e *Estimator) brpo(t *tally) {
+	var sum float64
+	for i := range t.Rollouts {
+		if r := &t.Rollouts[i]; r.compared {
+			r.Advantage = r.Reward
+			sum += r.Reward
+		}
+	}
+	if t.n < 2 || math.Abs(sum) > math.Abs(e.weights[0])*e.maxImbalance*float64(t.n)+deadZone {
+		t.mask(func(*Rollout) bool { return true })
+	}
+}
+
 // gd2poHard masks every rollout in conflict, and scales the group by the share kept.
 func (*Estimator) gd2poHard(t *tally) {
 	t.Kappa = t.mask(func(r *Rollout) bool { return r.Conflict })

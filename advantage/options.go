@@ -39,6 +39,9 @@ type Options struct {
 	// FilterOn says which reward must vary for "dapo" to keep a group: the
 	// "raw" one, the default, or the one "shaped" by the penalty.
 	FilterOn string
+	// MaxImbalance is the greatest |mean reward| at which "brpo" keeps a group;
+	// nil means 0.6.
+	MaxImbalance *float64
 }
 
 // A method is what sets one estimator apart from the others.
@@ -56,6 +59,7 @@ var methods = map[string]method{
 	"rloo":                  {local: (*Estimator).rloo},
 	"reinforce_pp_baseline": {local: (*Estimator).centred, whiten: true},
 	"dapo":                  {local: (*Estimator).dapo},
+	"brpo":                  {local: (*Estimator).brpo},
 	"gdpo":                  {local: (*Estimator).centred, whiten: true, decoupled: true},
 	"gd2po_hard":            {local: (*Estimator).gd2poHard, whiten: true, decoupled: true},
 	"gd2po_snr":             {local: (*Estimator).gd2poSNR, whiten: true, decoupled: true},
@@ -78,6 +82,8 @@ type Estimator struct {
 	maxLength, buffer int
 	penaltyFactor     float64
 	filterShaped      bool
+
+	maxImbalance float64
 }
 
 // New returns an estimator for groups with one reward for each weight.
@@ -92,6 +98,7 @@ func New(o Options, weights []float64) (*Estimator, error) {
 		maxLength:     cmp.Or(o.MaxLength, 20480),
 		penaltyFactor: valueOr(o.PenaltyFactor, 1),
 		filterShaped:  o.FilterOn == "shaped",
+		maxImbalance:  valueOr(o.MaxImbalance, 0.6),
 	}
 	e.method = methods[e.name]
 	e.whiten = valueOr(o.Whiten, e.whiten && o.Estimator != "")
@@ -108,6 +115,8 @@ func New(o Options, weights []float64) (*Estimator, error) {
 		require(!math.IsNaN(e.tau), "tau is NaN"),
 		require(0 < e.buffer && e.buffer <= e.maxLength, "buffer is %d, want 1 to max_length, %d", e.buffer, e.maxLength),
 		require(0 <= e.penaltyFactor && e.penaltyFactor <= MaxMagnitude, "penalty_factor is %v, want 0 to %v", e.penaltyFactor, MaxMagnitude),
+		require(e.maxImbalance >= 0, "max_imbalance is %v, want 0 or more", e.maxImbalance),
+		require(e.name != "brpo" || len(weights) == 1, "brpo passes one reward through, but there are %d; make the others gates", len(weights)),
 		require(!e.batchScale || !e.whiten, "whitening would undo scale: batch; choose one"),
 	)
 	for k, w := range weights {

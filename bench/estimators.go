@@ -24,6 +24,9 @@ func estimators(s *session) error {
 	}
 	s.row("estimator\tmedian of 51\t")
 	for _, name := range advantage.Estimators() {
+		if name == "brpo" {
+			continue // it takes one reward
+		}
 		e, err := advantage.New(advantage.Options{Estimator: name}, []float64{1, 1, 1})
 		if err != nil {
 			return err

@@ -8,7 +8,6 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,12 +26,17 @@ var benchmarks = map[string]func(*session) error{
 	"slowest":    slowestAnswers,
 	"estimators": estimators,
 	"scale":      scale,
+	"client":     client,
+	"judgebench": judgeBench,
 	"bandit":     bandit,
 	"ring":       ring,
 }
 
 func main() {
 	names := os.Args[1:]
+	if len(names) > 1 && names[0] == measureFlag {
+		os.Exit(measure(names[1:]))
+	}
 	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return benchmarks[name] == nil }) {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench NAME..., from", strings.Join(slices.Sorted(maps.Keys(benchmarks)), ", "))
 		os.Exit(2)
@@ -85,36 +89,18 @@ func (s *session) verdict(met bool, target string) string {
 	return "MISSED: " + target
 }
 
-// usage is what a finished process consumed.
-type usage struct {
-	cpu, wall time.Duration
-	peakBytes int64
-	stdout    []byte
-}
-
-func execute(cmd *exec.Cmd) (usage, error) {
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	start := time.Now()
-	if err := cmd.Run(); err != nil {
-		return usage{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
-	}
-	state := cmd.ProcessState
-	return usage{state.UserTime() + state.SystemTime(), time.Since(start), peakBytes(state), stdout.Bytes()}, nil
-}
-
 // score runs the real command, from reading the input to writing the output.
-func (s *session) score(input, recipe, output string) (usage, error) {
-	return execute(exec.Command(s.assay, "score", input, "--recipe", recipe, "--store", "none", "-o", output, "--quiet"))
+func (s *session) score(input, recipe, store, output string) (usage, error) {
+	return measured(s.assay, "score", input, "--recipe", recipe, "--store", store, "-o", output, "--quiet")
 }
 
-// referenceSet returns the path of a labelled set in the reference data.
-func referenceSet(name string) (string, error) {
+// referenceFile returns the path of a file in one of the reference data sets.
+func referenceFile(set, name string) (string, error) {
 	dir := os.Getenv("ASSAY_REFERENCE_DIR")
 	if dir == "" {
 		return "", errors.New("set ASSAY_REFERENCE_DIR to the folder of reference data")
 	}
-	return filepath.Join(dir, "data", name, "cases.jsonl"), nil
+	return filepath.Join(dir, "data", set, name), nil
 }
 
 func median(times []time.Duration) time.Duration {

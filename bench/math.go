@@ -21,7 +21,7 @@ func mathVerify(s *session) error {
 		name   string
 		target float64
 	}{{"gsm8k-rollouts", 20}, {"math-rollouts", 20}, {"math-hard-pairs", 100}} {
-		path, err := referenceSet(set.name)
+		path, err := referenceFile(set.name, "cases.jsonl")
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ type measurement struct {
 
 func (s *session) timePeer(path string) (m measurement, version string, err error) {
 	output := filepath.Join(s.dir, "peer.jsonl")
-	u, err := execute(exec.Command(cmp.Or(os.Getenv("PYTHON"), "python3"), "bench/math_peer.py", path, output))
+	stdout, err := execute(exec.Command(cmp.Or(os.Getenv("PYTHON"), "python3"), "bench/math_peer.py", path, output))
 	if err != nil {
 		return m, "", err
 	}
@@ -65,7 +65,7 @@ func (s *session) timePeer(path string) (m measurement, version string, err erro
 		Version string
 		Seconds float64
 	}
-	if err := json.Unmarshal(u.stdout, &report); err != nil {
+	if err := json.Unmarshal(stdout, &report); err != nil {
 		return m, "", err
 	}
 	m.perPass = time.Duration(report.Seconds * float64(time.Second))
@@ -87,11 +87,11 @@ func (s *session) timeAssay(path string, responses int) (m measurement, err erro
 	}
 	var times []time.Duration
 	for range 3 {
-		u, err := s.score(input, "math", output)
+		u, err := s.score(input, "math", "none", output)
 		if err != nil {
 			return m, err
 		}
-		times = append(times, u.cpu/time.Duration(copies))
+		times = append(times, u.CPU/time.Duration(copies))
 	}
 	m.perPass = median(times)
 	m.results, err = readLines[assay.Result](output)

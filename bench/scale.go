@@ -14,7 +14,7 @@ import (
 const groupSize = 8
 
 // scale scores 100,000 and a million rollouts under whitened GD²PO, as one
-// group a row and as one rollout a row with the ids out of order.
+// group a row and as one rollout a row with the ids out of order. The store is on.
 func scale(s *session) error {
 	input, output := filepath.Join(s.dir, "scale.jsonl"), filepath.Join(s.dir, "scores.jsonl")
 	s.row("layout\t100,000\t1,000,000\tratio\tpeak memory\t")
@@ -33,16 +33,16 @@ func scale(s *session) error {
 			if err := errors.Join(w.Flush(), f.Close()); err != nil {
 				return err
 			}
-			u, err := s.score(input, "math-concise", output)
+			u, err := s.score(input, "math-concise", filepath.Join(s.dir, "scale.db"), output)
 			if err != nil {
 				return err
 			}
 			runs = append(runs, u)
 		}
 		small, large := runs[0], runs[1]
-		ratio := large.wall.Seconds() / small.wall.Seconds()
-		s.row("%s\t%.2f s\t%.2f s\t%.1f\t%d MB\t%s", layout.name, small.wall.Seconds(), large.wall.Seconds(), ratio, large.peakBytes/1e6,
-			s.verdict(0 < large.peakBytes && large.peakBytes < 200e6 && ratio <= 12, "200 MB, a ratio of at most 12"))
+		ratio := large.Wall.Seconds() / small.Wall.Seconds()
+		s.row("%s\t%.2f s\t%.2f s\t%.1f\t%d MB\t%s", layout.name, small.Wall.Seconds(), large.Wall.Seconds(), ratio, large.PeakBytes/1e6,
+			s.verdict(0 < large.PeakBytes && large.PeakBytes < 200e6 && ratio <= 12, "200 MB, a ratio of at most 12"))
 	}
 	return nil
 }

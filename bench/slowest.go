@@ -71,7 +71,7 @@ func slowestAnswers(s *session) error {
 	s.row("answers\tcount\tslowest\t")
 	var labelled []*assay.Group
 	for _, set := range []string{"gsm8k-rollouts", "math-rollouts", "math-equivalence", "math-hard-pairs", "math-golds", "field-cases"} {
-		path, err := referenceSet(set)
+		path, err := referenceFile(set, "cases.jsonl")
 		if err != nil {
 			return err
 		}

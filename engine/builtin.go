@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -41,7 +42,7 @@ func Recipe(name string) ([]byte, error) {
 func Load(fileOrName string, opts Options) (*Engine, error) {
 	text, err := readRecipe(fileOrName)
 	if err == nil {
-		return New(fileOrName, text, opts)
+		return newEngine(fileOrName, filepath.Dir(fileOrName), text, opts)
 	}
 	if text, err := Recipe(fileOrName); err == nil {
 		return New(fileOrName, text, opts)

@@ -8,13 +8,41 @@ package engine
 
 import (
 	"context"
+	"io"
+	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
 )
 
-// An Engine scores groups by one recipe. It is safe for concurrent use.
+// Options connect an engine to the program around it. The zero value is ready to use.
+type Options struct {
+	// Types adds reward types by name. A recipe uses one as {type: NAME}, with
+	// the keys that every reward takes. It replaces a built-in type of that name.
+	Types map[string]assay.Scorer
+	// Cache keeps models' replies, so that none is paid for twice.
+	Cache Cache
+	// Run names the run, for models with `cache: step`.
+	Run string
+	// Log receives news for people, such as a download or an outage.
+	Log io.Writer
+	// DryRun contacts no model and adds nothing to the cache. The summary then
+	// counts the calls that a run would make, and the scores are arbitrary.
+	DryRun bool
+}
+
+// A Cache keeps validated replies under a hash of their request. Calls may overlap.
+type Cache interface {
+	Get(ctx context.Context, key [32]byte) (reply []byte, found bool, err error)
+	Put(ctx context.Context, key [32]byte, reply []byte) error
+}
+
+// An Engine scores groups by one recipe. It is safe for concurrent use. If the
+// recipe has models, close it when done.
 type Engine struct {
+	recipe    []byte
+	run       string
+	models    []*model
 	columns   []*column // in the recipe's order
 	order     []*column // in the order of scoring
 	lastGate  *column   // in that order, or nil
@@ -25,6 +53,9 @@ type Engine struct {
 	needsReference bool
 	warnings       []string
 }
+
+// Recipe returns the text that the engine was built from.
+func (e *Engine) Recipe() []byte { return slices.Clone(e.recipe) }
 
 // NeedsReference reports whether a reward cannot do without [assay.Group.Reference].
 func (e *Engine) NeedsReference() bool { return e.needsReference }
@@ -41,7 +72,7 @@ func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Resu
 	}
 	var sheets []*sheet
 	batches := e.newBatches()
-	err := inOrder(ctx, source, e.concurrency(), func(ctx context.Context, g *assay.Group, _ *assay.RowError) (*sheet, error) {
+	err := inOrder(ctx, e, source, func(ctx context.Context, g *assay.Group, _ *assay.RowError) (*sheet, error) {
 		return e.score(ctx, g)
 	}, func(s *sheet) error {
 		sheets = append(sheets, s)

@@ -134,6 +134,10 @@ func TestRecipes(t *testing.T) {
 
 		{"needs", `rewards: {a: {type: length, shape: cosine, max: 10, needs: right}, right: {type: given}}`,
 			`{"responses": [{"tokens": 0, "right": 1}, {"tokens": 0, "right": 0}, {"tokens": 0}]}`, "1, -1, needed reward missing", ""},
+		{"needs whichever applies", `rewards: {a: {type: length, shape: cosine, max: 10, needs: [b, c]}, b: {type: given, when: "false"}, c: {type: given}}`,
+			`{"responses": [{"tokens": 0, "c": 1}, {"tokens": 0, "c": 0}]}`, "1, -1", ""},
+		{"a broken reference proves no answer wrong", `rewards: {a: {type: math, fallback: {type: short_answer}}}`,
+			`{"reference": "\\frac{1}{2", "responses": ["0.5"]}`, "bad reference", ""},
 		{"needs what does not apply", `rewards: {a: {type: length, shape: relative, needs: b}, b: {type: given, when: "false"}}`,
 			`{"responses": ["x"]}`, "absent", ""},
 

@@ -4,16 +4,18 @@ import "github.com/assay/assay/internal/settings"
 
 // recipeKeys are the top level of a recipe.
 type recipeKeys struct {
+	Models    settings.Node `key:"models" help:"The models that judges use, by name, as in {judge: {url: …}}. Without it the OPENAI_* variables name one."`
 	Rewards   settings.Node `key:"rewards" required:"" help:"The rewards by name, as in {correct: {type: math}}. Each is a column of the reward matrix unless it is a gate."`
 	Advantage advantageKeys `key:"advantage" help:"How rewards become advantages. Without it the estimator is gdpo, unwhitened."`
 	Thinking  string        `key:"thinking" default:"inline" enum:"inline,prefilled" help:"Set prefilled if the chat template opens the think block. A rollout with no closing tag then never finished."`
 	Truncated string        `key:"truncated" default:"score" enum:"score,wrong,mask" help:"What a cut-off rollout gets: scored as it stands, marked wrong, or left out with advantage 0."`
+	Seed      int           `key:"seed" default:"0" help:"Changes every random draw, such as the reference rollout of a group."`
 	Schema    string        `key:"$schema" help:"Where an editor finds the recipe's JSON Schema. It is not read."`
 }
 
 // advantageKeys convert to advantage.Options, which holds the defaults.
 type advantageKeys struct {
-	Estimator     string   `key:"estimator" enum:"grpo,dr_grpo,rloo,reinforce_pp_baseline,dapo,gdpo,gd2po_hard,gd2po_snr" help:"The method. Without it the estimator is gdpo, unwhitened."`
+	Estimator     string   `key:"estimator" enum:"grpo,dr_grpo,rloo,reinforce_pp_baseline,dapo,gdpo,gd2po_hard,gd2po_snr,brpo" help:"The method. Without it the estimator is gdpo, unwhitened."`
 	Convention    string   `key:"convention" default:"verl" enum:"verl,trl" help:"Whose constants and edge cases to match."`
 	Whiten        *bool    `key:"whiten" help:"Standardise advantages over the batch. It is on when estimator names gdpo, gd2po_hard, gd2po_snr or reinforce_pp_baseline."`
 	Tau           *float64 `key:"tau" default:"0.8" help:"For gd2po_snr, the least signal-to-noise ratio that keeps a rollout in conflict, from 0 to 1."`
@@ -22,11 +24,12 @@ type advantageKeys struct {
 	Buffer        int      `key:"buffer" min:"1" help:"For dapo, how many tokens before max_length the penalty starts. Without it, a fifth of max_length."`
 	PenaltyFactor *float64 `key:"penalty_factor" default:"1" min:"0" help:"For dapo, the size of the overlong penalty."`
 	FilterOn      string   `key:"filter_on" default:"raw" enum:"raw,shaped" help:"For dapo, which reward must vary for a group to be kept: before or after the penalty."`
+	MaxImbalance  *float64 `key:"max_imbalance" default:"0.6" min:"0" max:"1" help:"For brpo, the greatest size of a group's mean reward at which it is kept."`
 }
 
 // estimatorOf names the one estimator that reads an advantage key.
 var estimatorOf = map[string]string{
-	"tau": "gd2po_snr", "scale": "grpo",
+	"tau": "gd2po_snr", "scale": "grpo", "max_imbalance": "brpo",
 	"max_length": "dapo", "buffer": "dapo", "penalty_factor": "dapo", "filter_on": "dapo",
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"runtime"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -13,21 +14,23 @@ import (
 )
 
 const (
-	// lookahead is how many groups for each worker may be read but not yet
-	// emitted. It lets the others go on while one group is slow.
+	// lookahead is how many groups for each worker or model slot may be read but
+	// not yet emitted. It lets the others go on while one group is slow.
 	lookahead = 32
 	// lookaheadBytes bounds the text in those groups.
 	lookaheadBytes = 32 << 20
 )
 
-// concurrency returns how many groups to score at once.
-func (e *Engine) concurrency() int { return runtime.GOMAXPROCS(0) }
-
 // inOrder calls work for each group or rejected row, on several goroutines,
 // and emit for each result, on one goroutine and in the order of the source.
 // The first error stops it.
+//
+// There is one worker for each core. A worker whose group starts to wait for
+// a model is replaced, and the new one takes a group only when the models have
+// room. So servers stay busy whatever share of rollouts reaches them, and few
+// more calls are held in memory than are in flight.
 func inOrder[T any](
-	parent context.Context, source iter.Seq2[*assay.Group, error], workers int,
+	parent context.Context, e *Engine, source iter.Seq2[*assay.Group, error],
 	work func(context.Context, *assay.Group, *assay.RowError) (T, error), emit func(T) error,
 ) error {
 	type job struct {
@@ -37,7 +40,12 @@ func inOrder[T any](
 		done     chan T
 	}
 	tasks, ctx := errgroup.WithContext(parent)
-	pending, queue := make(chan *job, lookahead*workers), make(chan *job, lookahead*workers)
+	workers := runtime.GOMAXPROCS(0)
+	slots := workers
+	for _, m := range e.models {
+		slots += m.Concurrency()
+	}
+	pending, queue := make(chan *job, lookahead*workers), make(chan *job, lookahead*slots)
 	room := semaphore.NewWeighted(lookaheadBytes)
 
 	tasks.Go(func() error {
@@ -58,20 +66,32 @@ func inOrder[T any](
 		}
 		return nil
 	})
-	for range workers {
-		tasks.Go(func() error {
-			for j := range pending {
-				if ctx.Err() != nil {
-					return ctx.Err()
-				}
-				result, err := work(ctx, j.group, j.rejected)
-				if err != nil {
-					return err
-				}
-				j.done <- result
+	var worker func() error
+	worker = func() error {
+		var replaced atomic.Bool
+		replace := func() {
+			if replaced.CompareAndSwap(false, true) {
+				tasks.Go(worker)
 			}
-			return nil
-		})
+		}
+		for !replaced.Load() {
+			if err := e.awaitRoom(ctx); err != nil {
+				return err
+			}
+			j, ok := <-pending
+			if !ok {
+				break
+			}
+			result, err := work(e.scoped(ctx, j.group, replace), j.group, j.rejected)
+			if err != nil {
+				return err
+			}
+			j.done <- result
+		}
+		return nil
+	}
+	for range workers {
+		tasks.Go(worker)
 	}
 	tasks.Go(func() error {
 		for j := range queue {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
 )
@@ -31,8 +31,13 @@ func (e *RecipeError) Error() string {
 
 // New builds an engine from a recipe in YAML or JSON. The name is for errors,
 // which are of type [*RecipeError].
+// Files that it names are relative to the working directory.
 func New(name string, recipe []byte, opts Options) (*Engine, error) {
-	b := builder{Engine: new(Engine), types: slices.Clone(rewardTypes)}
+	return newEngine(name, "", recipe, opts)
+}
+
+func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
+	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run}, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
 	for _, typeName := range slices.Sorted(maps.Keys(opts.Types)) {
 		own := func() reward.Settings { return &custom{opts.Types[typeName]} }
 		b.types = slices.Insert(b.types, 0, rewardType{name: typeName, settings: own, traits: judgesAnswer})
@@ -50,6 +55,9 @@ func New(name string, recipe []byte, opts Options) (*Engine, error) {
 // A builder assembles an Engine.
 type builder struct {
 	*Engine
+	opts  Options
+	dir   string
+	seed  int
 	types []rewardType
 }
 
@@ -67,6 +75,10 @@ func (b *builder) build(recipe []byte) error {
 		return err
 	}
 	b.prefilled, b.truncated = keys.Thinking == "prefilled", keys.Truncated
+	b.seed = keys.Seed
+	if err := b.buildModels(keys.Models); err != nil {
+		return err
+	}
 
 	entries, err := keys.Rewards.Entries()
 	if err != nil {
@@ -110,7 +122,7 @@ func (b *builder) column(node settings.Node) (*column, error) {
 	var keys columnKeys
 	c := &column{name: node.Key, index: len(b.columns)}
 	var err error
-	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name}, ""); err != nil {
+	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name, Seed: b.seed, Dir: b.dir}, ""); err != nil {
 		return nil, err
 	}
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
@@ -149,6 +161,9 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		env.Needs = column.Needs
 	}
 
+	if may, ok := own.(reward.MayReadReference); ok && may.ReadsReference() {
+		t.traits |= readsReference
+	}
 	s := &scorer{
 		traits:         t.traits,
 		referenceField: keys.ReferenceField,
@@ -156,8 +171,20 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		cutOffIsWrong:  b.truncated == "wrong" && t.traits&judgesAnswer != 0,
 		askRejected:    keys.FallbackOn == "rejected",
 	}
+	var uses []*model
+	env.Model = func(name string) (*llm.Model, error) {
+		m, err := b.model(name)
+		if err != nil {
+			return nil, err
+		}
+		uses = append(uses, m)
+		return m.Model, nil
+	}
 	if s.inner, err = own.New(env); err != nil {
 		return nil, node.Locate(err)
+	}
+	if len(uses) == 1 && t.traits&asksNoChat != 0 {
+		uses[0].scalar = s.inner
 	}
 	b.needsReference = b.needsReference || t.traits&readsReference != 0 && s.referenceField == ""
 	switch {
@@ -235,11 +262,4 @@ func (b *builder) schedule(nodes []settings.Node) error {
 		}
 	}
 	return nil
-}
-
-// Options extend an engine beyond its recipe. The zero value adds nothing.
-type Options struct {
-	// Types adds reward types by name. A recipe uses one as {type: NAME}, with
-	// the keys that every reward takes. It replaces a built-in type of that name.
-	Types map[string]assay.Scorer
 }

@@ -22,6 +22,14 @@ var update = flag.Bool("update", false, "rewrite the key tables in docs/")
 
 // badRecipes maps each to part of its error. The schema catches those marked "schema: ".
 var badRecipes = map[string]string{
+	"models:\n  j: {url: 'http://a', concurency: 2}\nrewards: {a: {type: grade}}":            `schema: r.yaml:2: models.j.concurency: unknown key; did you mean "concurrency"?`,
+	"models: {j: {url: 'http://a', timeout: '${ASSAY_UNSET}'}}\nrewards: {a: {type: grade}}": "the variable ASSAY_UNSET is not set",
+	"models: {j: {url: 'localhost:8000'}}\nrewards: {a: {type: grade}}":                      "models.j.url: want a URL such as",
+	"models: {j: {url: 'http://me:pw@a'}}\nrewards: {a: {type: grade}}":                      "keep credentials out of the URL",
+	"models: {j: {url: 'http://a', api_key_env: sk-12}}\nrewards: {a: {type: grade}}":        "never the key itself",
+	"models: {j: {gguf: absent.gguf}}\nrewards: {a: {type: grade}}":                          "models.j.gguf: ",
+	"models: {jury: {url: 'http://a'}}\nrewards: {a: {type: grade, model: judge}}":           `rewards.a.model: there is no "judge" under models`,
+	"rewards: {a: {type: math}, b: {type: given}}\nadvantage: {estimator: brpo}":             "make the others gates",
 	"":                                "schema: r.yaml:1: rewards: required",
 	"rewards: {}":                     "schema: r.yaml:1: rewards: name at least one",
 	"reward: {a: {type: math}}":       `schema: r.yaml:1: reward: unknown key; did you mean "rewards"?`,
@@ -65,6 +73,7 @@ func TestSchemaAgreesWithTheDecoder(t *testing.T) {
 		text, err := yaml.YAMLToJSON(recipe)
 		return errors.Join(err, json.Unmarshal(text, &v), schema.Validate(v))
 	}
+	t.Setenv("OPENAI_BASE_URL", "http://127.0.0.1:1/v1")
 	for _, name := range Recipes() {
 		text, _ := Recipe(name)
 		if e, err := Load(name, Options{}); err != nil || len(e.warnings) > 0 || validate(text) != nil {
@@ -90,7 +99,7 @@ func TestDocsListEveryKey(t *testing.T) {
 	for _, s := range sections() {
 		tables[s.name] = settings.Table(s.fields)
 	}
-	for _, path := range []string{"../docs/recipes.md", "../docs/rewards.md", "../docs/advantages.md"} {
+	for _, path := range []string{"../docs/recipes.md", "../docs/rewards.md", "../docs/advantages.md", "../docs/models.md", "../docs/judges.md", "../docs/pairwise.md"} {
 		page, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -36,6 +39,7 @@ func Schema() []byte {
 
 	schema := settings.Schema(new(recipeKeys))
 	maps.Copy(property(schema, "rewards"), map[string]any{"type": "object", "minProperties": 1, "additionalProperties": ref("reward")})
+	maps.Copy(property(schema, "models"), map[string]any{"type": "object", "additionalProperties": modelSchema()})
 	schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
 	schema["title"] = "assay recipe"
 	schema["$defs"] = map[string]any{
@@ -47,6 +51,19 @@ func Schema() []byte {
 		panic(err)
 	}
 	return append(text, '\n')
+}
+
+// modelSchema lets any of a model's values be text that names a variable.
+func modelSchema() map[string]any {
+	schema := settings.Schema(new(llm.Config))
+	properties := schema["properties"].(map[string]any)
+	for key, property := range properties {
+		properties[key] = map[string]any{
+			"description": property.(map[string]any)["description"],
+			"anyOf":       []any{property, map[string]any{"type": "string", "pattern": `\$\{`}},
+		}
+	}
+	return schema
 }
 
 // Keys describes every recipe key and reward type, as text for a terminal.
@@ -72,9 +89,12 @@ func sections() []section {
 		{"recipe", "At the top of a recipe", settings.Fields(new(recipeKeys))},
 		{"advantage", "Under advantage", settings.Fields(new(advantageKeys))},
 		{"reward", "In every reward", settings.Fields(new(scorerKeys), new(columnKeys))},
+		{"model", "For each of the models", settings.Fields(new(llm.Config))},
+		{"judge", "In every reward that asks a chat model", settings.Fields(new(judge.Panel))},
 	}
 	for _, t := range rewardTypes {
-		all = append(all, section{t.name, "type: " + t.name + ". " + t.summary, settings.Fields(t.settings())})
+		own := slices.DeleteFunc(settings.Fields(t.settings()), func(f settings.Field) bool { return f.Embedded })
+		all = append(all, section{t.name, "type: " + t.name + ". " + t.summary, own})
 	}
 	return all
 }

@@ -41,12 +41,17 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 				scores[i].Value = new(floor.Floor())
 			}
 		case r.NoText && s.traits&readsText != 0:
-			scores[i] = assay.Missing("no text", `the response has neither "text" nor "messages"`)
+			scores[i] = assay.Missing("no text", "the response has no text and no assistant message, or its row was rejected")
 		default:
 			return true
 		}
 		return false
 	})
+	for i, score := range scores {
+		if s.referenceField != "" && score.Cause() == reward.CauseNoReference {
+			scores[i] = assay.Missing(reward.CauseNoReference, "the row has nothing in "+s.referenceField+", which reference_field names")
+		}
+	}
 	if err != nil || s.fallback == nil {
 		return scores, err
 	}
@@ -60,7 +65,10 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 		return nil, err
 	}
 	for i := range scores {
-		if doubtful(i) {
+		// Failing to match a broken reference does not make an answer wrong.
+		baseless := scores[i].Cause() == reward.CauseBadReference && s.fallback.traits&readsReference != 0 &&
+			s.fallback.referenceField == s.referenceField && second[i].Value != nil && !s.fallback.passes(second[i])
+		if doubtful(i) && !baseless {
 			scores[i] = overruled(scores[i], second[i])
 		}
 	}

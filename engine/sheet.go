@@ -91,7 +91,8 @@ func (s *sheet) exclude(rollouts []bool) {
 
 // fill scores one column, for the rollouts that are still in the running.
 func (s *sheet) fill(ctx context.Context, c *column) error {
-	if slices.ContainsFunc(c.needs, func(needed *column) bool { return s.scores[needed.index] == nil }) {
+	needs := slices.DeleteFunc(slices.Clone(c.needs), func(needed *column) bool { return s.scores[needed.index] == nil })
+	if len(needs) == 0 && len(c.needs) > 0 {
 		return nil
 	}
 	var undecided error
@@ -109,15 +110,15 @@ func (s *sheet) fill(ctx context.Context, c *column) error {
 	}
 	scores := make([]assay.Score, len(s.group.Rollouts))
 	s.scores[c.index] = scores
-	return scoreSome(ctx, c.scorer, s.withNeeds(c), scores, func(i int) bool {
-		lacking := slices.IndexFunc(c.needs, func(needed *column) bool { return s.scores[needed.index][i].Value == nil })
+	return scoreSome(ctx, c.scorer, s.withValues(needs), scores, func(i int) bool {
+		lacking := slices.IndexFunc(needs, func(needed *column) bool { return s.scores[needed.index][i].Value == nil })
 		switch {
 		case s.matrix.Status[i] != advantage.Passed:
 			scores[i].Skipped = true
 		case undecided != nil:
 			scores[i] = assay.Missing("when failed", undecided.Error()+"; a column that the row lacks is nil, so use ?. or ?? on it")
 		case lacking >= 0:
-			scores[i] = assay.Missing("needed reward missing", c.needs[lacking].name+" has no value")
+			scores[i] = assay.Missing("needed reward missing", needs[lacking].name+" has no value")
 		default:
 			return true
 		}
@@ -125,17 +126,17 @@ func (s *sheet) fill(ctx context.Context, c *column) error {
 	})
 }
 
-// withNeeds returns the group with the values that a column needs among each rollout's rewards.
-func (s *sheet) withNeeds(c *column) *assay.Group {
-	if len(c.needs) == 0 {
+// withValues returns the group with some columns' values among each rollout's rewards.
+func (s *sheet) withValues(needs []*column) *assay.Group {
+	if len(needs) == 0 {
 		return s.group
 	}
 	view := *s.group
 	view.Rollouts = slices.Clone(view.Rollouts)
 	for i := range view.Rollouts {
-		rewards := make(map[string]float64, len(c.needs))
+		rewards := make(map[string]float64, len(needs))
 		maps.Copy(rewards, view.Rollouts[i].Rewards)
-		for _, needed := range c.needs {
+		for _, needed := range needs {
 			if value := s.scores[needed.index][i].Value; value != nil {
 				rewards[needed.name] = *value
 			}

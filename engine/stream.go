@@ -34,7 +34,7 @@ func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, erro
 
 	// All of a result but its advantages can be had from an empty batch.
 	alone := e.estimator.NewBatch()
-	err := inOrder(ctx, source, e.concurrency(), func(ctx context.Context, g *assay.Group, rejected *assay.RowError) (r scored, err error) {
+	err := inOrder(ctx, e, source, func(ctx context.Context, g *assay.Group, rejected *assay.RowError) (r scored, err error) {
 		if rejected != nil {
 			return scored{line: encode(assay.Result{Line: rejected.Line, Error: rejected.Cause + ": " + rejected.Detail}), rejected: rejected}, nil
 		}

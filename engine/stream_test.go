@@ -130,6 +130,8 @@ func TestWarnings(t *testing.T) {
 		{math, `{"responses": ["1"]}`, "1 of 1 groups have one rollout"},
 		{math, `{"responses": ["hm</think>1"]}`, "Set `thinking: prefilled`"},
 		{math, `{"prompt": "Assistant: <think>\n", "responses": ["hm"]}`, "Set `thinking: prefilled`"},
+		{math + "truncated: mask", plain, "no rollout has a `finish_reason`"},
+		{"rewards: {a: {type: format, gate: true}}", plain, "Every rollout failed the gate a"},
 		{math + "thinking: prefilled", plain, "no rollout closes a think block"},
 		{math + "advantage: {estimator: grpo, tau: 0.5}", plain, "tau has no effect"},
 		{math + "advantage: {estimator: gd2po_snr, tau: 80}", plain, "clamped"},

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
 
@@ -25,6 +26,8 @@ type Summary struct {
 	SilentGroups int
 	// Rewards are in the recipe's order.
 	Rewards []RewardSummary
+	// Models say what each model has been asked since the engine was built.
+	Models []ModelSummary
 	// Rejected counts the rows that could not be read, commonest cause first.
 	Rejected []Failure
 	// Warnings are sentences about what may not be as the user intends.
@@ -45,6 +48,24 @@ type RewardSummary struct {
 	Skipped int
 	// Missing counts the scores without a value, commonest cause first.
 	Missing []Failure
+	// Overruled counts the scores that came from a fallback.
+	Overruled int
+	// Remark is what the reward has to say about the run, such as a judge's bias.
+	Remark string
+}
+
+// A ModelSummary counts the calls to one model.
+type ModelSummary struct {
+	Name string
+	// Calls counts usable replies from a server, Reused those from the cache or
+	// from an identical call, and Failed the calls that ended without one.
+	Calls, Reused, Failed int
+	// Faults counts the requests that went wrong, whether or not a retry mended them.
+	Faults int
+	// CachedTokens are the part of InputTokens that the server reported as cached.
+	InputTokens, CachedTokens, OutputTokens int
+	// Cost is 0 unless the recipe gives a price.
+	Cost float64
 }
 
 // A Failure counts what went wrong for one cause.
@@ -68,8 +89,8 @@ type tally struct {
 	// absent counts, for each field that a `when` names, the groups without it.
 	absent map[*column]map[string]int
 
-	lone, unrewarded  int // groups
-	estimated, cutOff int // rollouts
+	lone, unrewarded              int // groups
+	estimated, cutOff, withReason int // rollouts
 	// Rollouts that close a think block, and those that do so without opening one.
 	closing, onlyClosing int
 	promptsOpenThinking  bool
@@ -130,6 +151,9 @@ func (t *tally) add(s *sheet, estimate advantage.Result) {
 
 func (t *tally) addScore(k int, score assay.Score, group string) {
 	r := &t.Rewards[k]
+	if t.engine.columns[k].scorer.fallback != nil && score.Evidence["before_fallback"] != nil {
+		r.Overruled++
+	}
 	switch {
 	case score.Skipped:
 		r.Skipped++
@@ -158,6 +182,7 @@ func (t *tally) inspect(g *assay.Group) {
 		r := &g.Rollouts[i]
 		t.estimated += btoi(r.Tokens == nil)
 		t.cutOff += btoi(isCutOff(r))
+		t.withReason += btoi(r.FinishReason != "")
 		if thought, _, closes := strings.Cut(r.Text, reward.ThinkClose); closes {
 			t.closing++
 			t.onlyClosing += btoi(!strings.Contains(thought, reward.ThinkOpen))
@@ -176,9 +201,14 @@ func (t *tally) summary() *Summary {
 	e := t.engine
 	commonestFirst := func(a, b Failure) int { return b.Count - a.Count }
 	slices.SortStableFunc(t.Rejected, commonestFirst)
-	t.Warnings = slices.Clone(e.warnings)
+	t.Warnings, t.Models = slices.Clone(e.warnings), e.Usage()
 	warn := func(applies bool, format string, args ...any) {
 		if applies && t.Groups > 0 {
+			for i, arg := range args {
+				if n, ok := arg.(int); ok {
+					args[i] = prose.Number(n)
+				}
+			}
 			t.Warnings = append(t.Warnings, fmt.Sprintf(format, args...))
 		}
 	}
@@ -186,19 +216,24 @@ func (t *tally) summary() *Summary {
 		r := &t.Rewards[k]
 		r.Std = math.Sqrt(t.squares[k] / float64(max(r.Scored-1, 1)))
 		slices.SortStableFunc(r.Missing, commonestFirst)
-		warn(r.Scored+r.Skipped+len(r.Missing) == 0, "The reward %s applied to no group; check its `when`.", c.name)
+		if reporter, ok := c.scorer.inner.(reward.Reporter); ok {
+			r.Remark = reporter.Report()
+		}
+		warn(r.Scored+r.Skipped+len(r.Missing) == 0, "The reward %s applied to no group; check its `when` and `needs`.", c.name)
+		warn(r.Failed > 0 && r.Failed == r.Scored, "Every rollout failed the gate %s, whose highest value was %v. A gate passes above 0, or from its `threshold`.", c.name, r.Max)
 		for _, field := range slices.Sorted(maps.Keys(t.absent[c])) {
 			warn(t.absent[c][field] == t.Groups, "The `when` of %s names %s, which no row has. Text in a condition needs quotes.", c.name, field)
 		}
 	}
-	warn(t.unrewarded > 0, "No reward applied to %d of %d groups, so their advantages are 0.", t.unrewarded, t.Groups)
-	warn(t.lone > 0, "%d of %d groups have one rollout and so no baseline: verl's convention passes the reward through, TRL's gives 0. "+
+	warn(t.unrewarded > 0, "No reward applied to %v of %v groups, so their advantages are 0.", t.unrewarded, t.Groups)
+	warn(t.lone > 0, "%v of %v groups have one rollout and so no baseline: verl's convention passes the reward through, TRL's gives 0. "+
 		"If rows belong together, name their column with --map id=COLUMN.", t.lone, t.Groups)
 	warn(!e.prefilled && (t.onlyClosing > 0 || t.promptsOpenThinking),
-		"The chat template seems to open the think block (%d of %d rollouts close one that they never opened). "+
+		"The chat template seems to open the think block (%v of %v rollouts close one that they never opened). "+
 			"Set `thinking: prefilled`, or an answer in unfinished thinking will be paid.", t.onlyClosing, t.Rollouts)
 	warn(e.prefilled && t.closing == 0, "The recipe has `thinking: prefilled`, but no rollout closes a think block, so none has an answer.")
-	warn(t.cutOff > 0, "%d of %d rollouts were cut off, and handled by `truncated: %s`.", t.cutOff, t.Rollouts, e.truncated)
-	warn(t.estimated > 0, "Lengths are estimated for %d of %d rollouts, which have no `tokens`.", t.estimated, t.Rollouts)
+	warn(t.cutOff > 0, "%v of %v rollouts were cut off, and handled by `truncated: %s`.", t.cutOff, t.Rollouts, e.truncated)
+	warn(t.withReason == 0 && e.truncated != "score", "`truncated: %s` had no effect, as no rollout has a `finish_reason`.", e.truncated)
+	warn(t.estimated > 0, "Lengths are estimated for %v of %v rollouts, which have no `tokens`.", t.estimated, t.Rollouts)
 	return &t.Summary
 }

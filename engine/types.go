@@ -2,6 +2,8 @@ package engine
 
 import (
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/judge/pairwise"
+	"github.com/assay/assay/internal/judge/pointwise"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/verify"
 	"github.com/assay/assay/internal/verify/math"
@@ -20,6 +22,12 @@ var rewardTypes = []rewardType{
 	{"regex", of[verify.Regex], readsText | judgesAnswer, "The text matches a pattern."},
 	{"json_schema", of[verify.JSONSchema], readsText | judgesAnswer, "The reply is JSON that satisfies a schema."},
 	{"given", of[verify.Given], 0, "A number that came with the rollout."},
+	{"pairwise", of[pairwise.Settings], readsText, "A model compares the rollouts of a group, two at a time."},
+	{"rubric", of[pointwise.Rubric], readsText | judgesAnswer, "A model grades each criterion, and code adds them up."},
+	{"reference", of[pointwise.Reference], readsText | readsReference | judgesAnswer, "A model says whether the answer agrees with the reference."},
+	{"grade", of[pointwise.Grade], readsText | judgesAnswer, "The expected grade, from a model's first token."},
+	{"reward_model", of[pointwise.RewardModel], readsText | asksNoChat, "The output of a scalar reward model."},
+	{"labels", of[pointwise.Labels], readsText | readsReference | judgesAnswer, "F1 over a list of coded labels, by rules first and a model after."},
 }
 
 type rewardType struct {
@@ -39,6 +47,8 @@ const (
 	readsReference
 	// judgesAnswer gives a cut-off rollout the lowest value under `truncated: wrong`.
 	judgesAnswer
+	// asksNoChat marks a type whose model gives numbers, so that it is not probed as a chat model.
+	asksNoChat
 )
 
 // of returns empty settings of type S.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/prose"
 )
 
@@ -38,6 +39,8 @@ type commands struct {
 	Runs    runsCommand    `cmd:"" help:"List, show or prune the recorded runs."`
 	Init    initCommand    `cmd:"" help:"Write a commented starter recipe."`
 	Recipes recipesCommand `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
+	Doctor  doctorCommand  `cmd:"" help:"Probe a recipe's models before a run."`
+	Mock    mockCommand    `cmd:"" help:"Serve a scripted model, to try a recipe offline."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
@@ -52,13 +55,12 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs the command with the process's standard streams, and returns its exit code.
 func Main(args []string) int {
-	// Rows are short-lived, so the live heap is tiny and would be collected
-	// hundreds of times a second. Untouched ballast spaces the collections out
-	// without the multiplied peak that a higher GOGC gives a large heap.
-	ballast := make([]byte, 16<<20)
-	defer runtime.KeepAlive(ballast)
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// Under nohup a closed terminal is to be survived.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	err := run(ctx, args)
 	if err != nil && !errors.Is(err, errIncomplete) {
@@ -71,6 +73,7 @@ func run(ctx context.Context, args []string) error {
 	parser := kong.Must(new(commands),
 		kong.Name("assay"),
 		kong.Description(description),
+		kong.Vars{"faults": strings.Join(names(mock.AllFaults), ", "), "quirks": strings.Join(names(mock.AllQuirks), ", ")},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
 	)

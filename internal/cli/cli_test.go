@@ -46,6 +46,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestGoldenVectors(t *testing.T) {
+	t.Setenv("GOGC", "100") // leave this process's collector alone
 	dir := t.TempDir()
 	input, recipe, output := filepath.Join(dir, "in.jsonl"), filepath.Join(dir, "recipe.json"), filepath.Join(dir, "out.jsonl")
 	write := func(path string, values ...any) {

@@ -6,12 +6,15 @@ import (
 	"os"
 
 	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/settings"
 )
 
 type recipesCommand struct {
 	Name   string `arg:"" optional:"" help:"The built-in recipe to print."`
 	Keys   bool   `xor:"show" help:"Describe every reward type and recipe key."`
+	Rubric string `xor:"show" placeholder:"NAME" help:"Print a built-in meta-rubric of the pairwise judge, to edit."`
 	Schema bool   `xor:"show" help:"Print the JSON Schema of a recipe."`
 }
 
@@ -26,8 +29,13 @@ func (*recipesCommand) Help() string {
 func (c *recipesCommand) Run() (err error) {
 	var text []byte
 	switch {
-	case c.Name != "" && (c.Keys || c.Schema):
+	case c.Name != "" && (c.Keys || c.Schema || c.Rubric != ""):
 		return usagef("give a recipe's name or a flag, not both")
+	case c.Rubric != "":
+		rubric, ok := pairwise.Rubric(c.Rubric)
+		if text = []byte(rubric); !ok {
+			return usagef("no built-in rubric is named %q; %s", c.Rubric, settings.Suggest(c.Rubric, pairwise.Rubrics()))
+		}
 	case c.Keys:
 		text = []byte(engine.Keys())
 	case c.Schema:

@@ -23,7 +23,7 @@ type report struct {
 }
 
 func (r *report) write(w io.Writer) {
-	paragraphs := []string{r.headline(), r.table(), r.advantages(), r.failures(), r.remarks()}
+	paragraphs := []string{r.headline(), r.table(), r.rewardRemarks(), r.advantages(), modelUsage(r.Models), r.failures(), r.remarks()}
 	switch {
 	case r.discarded:
 		paragraphs = append(paragraphs, "Add -o FILE, or a pipe, for each rollout's scores and evidence.\n")
@@ -62,13 +62,73 @@ func (r *report) table() string {
 		for _, x := range []float64{reward.Mean, reward.Std, reward.Min, reward.Max} {
 			row = append(row, statistic(x, reward.Scored))
 		}
-		missing := 0
-		for _, f := range reward.Missing {
-			missing += f.Count
-		}
-		rows = append(rows, append(row, prose.Number(missing)))
+		rows = append(rows, append(row, prose.Number(total(reward.Missing))))
 	}
 	return aligned(rows)
+}
+
+func total(failures []engine.Failure) (n int) {
+	for _, f := range failures {
+		n += f.Count
+	}
+	return n
+}
+
+func (r *report) rewardRemarks() string {
+	var b strings.Builder
+	for _, reward := range r.Rewards {
+		remark := reward.Remark
+		if reward.Overruled > 0 {
+			remark += " Its fallback gave " + prose.Count(reward.Overruled, "score") + "."
+		}
+		if remark != "" {
+			b.WriteString(prose.Wrap("  "+prose.Printable(reward.Name)+": ", remark))
+		}
+	}
+	return b.String()
+}
+
+func modelUsage(models []engine.ModelSummary) string {
+	rows := [][]string{{"model", "calls", "reused", "failed", "faults", "tokens in", "cached", "out", "cost"}}
+	for _, m := range models {
+		if m.Calls+m.Reused+m.Failed == 0 {
+			continue
+		}
+		row := []string{prose.Printable(m.Name)}
+		for _, n := range []int{m.Calls, m.Reused, m.Failed, m.Faults, m.InputTokens, m.CachedTokens, m.OutputTokens} {
+			row = append(row, prose.Number(n))
+		}
+		rows = append(rows, append(row, cost(m.Cost)))
+	}
+	if len(rows) == 1 {
+		return ""
+	}
+	return aligned(rows)
+}
+
+func cost(x float64) string {
+	if x == 0 {
+		return "-"
+	}
+	return strconv.FormatFloat(x, 'f', 4, 64)
+}
+
+// writeForecast reports a dry run, whose scores mean nothing.
+func (r *report) writeForecast(w io.Writer) {
+	fmt.Fprintf(w, "Dry run of %s in %s. No model was called.\n\n", prose.Count(r.Rollouts, "rollout"), prose.Count(r.Groups, "group"))
+	rows := [][]string{{"model", "calls", "stored or repeated", "tokens in", "least cost"}}
+	for _, m := range r.Models {
+		rows = append(rows, []string{prose.Printable(m.Name), prose.Number(m.Calls), prose.Number(m.Reused), prose.Number(m.InputTokens), cost(m.Cost)})
+	}
+	if len(r.Models) == 0 {
+		fmt.Fprintln(w, "The recipe makes 0 calls.")
+	} else {
+		fmt.Fprint(w, aligned(rows), "\n", prose.Wrap("", "A token is taken as four bytes. Real replies are longer than those assumed, and retries add calls. "+
+			"Calls that follow from a judge's verdict are counted on made-up verdicts."))
+	}
+	if rejected := total(r.Rejected); rejected > 0 {
+		fmt.Fprintf(w, "%s would be rejected, the first at %s\n", prose.Count(rejected, "row"), prose.Printable(r.Rejected[0].First))
+	}
 }
 
 func statistic(x float64, count int) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,14 +19,16 @@ type scoreCommand struct {
 	Input  string `arg:"" help:"Rollouts as JSON Lines, JSON, Parquet, CSV or TSV, gzipped or not; - is standard input."`
 	Recipe string `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
 	Output string `short:"o" placeholder:"FILE" help:"Write the results here as JSON Lines; - is standard output, even on a terminal."`
-	Store  string `default:"none" enum:"none" placeholder:"none" help:"Where to record the run. Rule rewards need no store."`
+	Store  string `default:".assay" placeholder:"PATH|none" help:"Where to record the run and cache model calls (default: ${default})."`
+	Name   string `name:"run" placeholder:"NAME" help:"The run's name. A model with \"cache: step\" reuses replies only under one name or, without it, one input path."`
+	DryRun bool   `help:"Count the model calls and tokens that a run would take, and make none."`
 	Quiet  bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
 }
 
 func (*scoreCommand) Help() string {
-	return `Results go to standard output when it is piped. A terminal gets only the summary.
+	return `Results go to standard output when it is piped. A terminal gets only the summary. Running again resumes: no answered model call is repeated.
 
 Examples:
 
@@ -42,9 +45,19 @@ Exit codes:
 }
 
 func (c *scoreCommand) Run(ctx context.Context) error {
-	e, err := engine.Load(c.Recipe, engine.Options{})
+	var record recording
+	e, err := engine.Load(c.Recipe, engine.Options{Cache: &record, Run: cmp.Or(c.Name, c.Input), Log: os.Stderr, DryRun: c.DryRun})
 	if err != nil {
 		return err
+	}
+	defer e.Close()
+	garbage := uint64(16 << 20)
+	if len(e.Usage()) > 0 {
+		garbage = 6 << 20
+	}
+	go paceCollector(ctx, garbage)
+	if c.DryRun {
+		c.Output = os.DevNull
 	}
 	if err := c.checkOutput(); err != nil {
 		return err
@@ -60,11 +73,22 @@ func (c *scoreCommand) Run(ctx context.Context) error {
 		results = io.Discard
 	}
 
-	if err := interruptible(ctx, func() error { return c.score(ctx, e, results, &r) }); err != nil {
+	err = interruptible(ctx, func() error {
+		err := c.score(ctx, e, &record, results, &r)
+		if ctx.Err() != nil {
+			err = errInterrupted
+		} else if err == nil {
+			err = out.commit()
+		}
+		return record.end(e, &r, err)
+	})
+	if err != nil {
+		fmt.Fprint(os.Stderr, modelUsage(e.Usage()))
 		return err
 	}
-	if err := out.commit(); err != nil {
-		return err
+	if c.DryRun {
+		r.writeForecast(os.Stdout)
+		return nil
 	}
 	if !c.Quiet || !r.Complete() {
 		to := os.Stderr
@@ -91,13 +115,16 @@ func (c *scoreCommand) checkOutput() error {
 	return nil
 }
 
-func (c *scoreCommand) score(ctx context.Context, e *engine.Engine, results io.Writer, r *report) error {
+func (c *scoreCommand) score(ctx context.Context, e *engine.Engine, record *recording, results io.Writer, r *report) error {
 	start := time.Now()
 	reader, err := c.Reading.open(c.Input, e.NeedsReference())
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
+	if results, err = record.begin(ctx, c, e, results); err != nil {
+		return err
+	}
 	groups := reader.Groups()
 	if !c.Quiet && isTerminal(os.Stderr) {
 		bar := startProgress(reader.Progress)
@@ -118,14 +145,15 @@ func interruptible(ctx context.Context, work func() error) error {
 	go func() { done <- work() }()
 	select {
 	case err := <-done:
-		if ctx.Err() == nil {
-			return err
-		}
+		return err
 	case <-ctx.Done():
-		select {
-		case <-done:
-		case <-time.After(time.Second):
-		}
 	}
-	return errors.New("interrupted")
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(time.Second):
+		return errInterrupted
+	}
 }
+
+var errInterrupted = errors.New("interrupted")

@@ -13,8 +13,7 @@ import (
 	"io"
 	"os"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
@@ -91,19 +90,24 @@ func Missing(err error) (assay.Score, error) {
 // The model limits how many calls are in flight.
 func All[T any](ctx context.Context, n int, f func(ctx context.Context, i int) (T, error)) ([]T, error) {
 	results := make([]T, n)
-	if n == 1 {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	do := func(i int) {
 		var err error
-		results[0], err = f(ctx, 0)
-		return results, err
+		if results[i], err = f(ctx, i); err != nil {
+			cancel(err)
+		}
 	}
-	tasks, ctx := errgroup.WithContext(ctx)
-	for i := range n {
-		tasks.Go(func() (err error) {
-			results[i], err = f(ctx, i)
-			return err
-		})
+	var others sync.WaitGroup
+	for i := 1; i < n; i++ {
+		others.Go(func() { do(i) })
 	}
-	return results, tasks.Wait()
+	// The caller takes one itself: with a thousand calls in flight, stacks are most of the memory.
+	if n > 0 {
+		do(0)
+	}
+	others.Wait()
+	return results, context.Cause(ctx)
 }
 
 // maxFileBytes bounds a prompt, rubric or table that a recipe names.

@@ -90,17 +90,16 @@ func (m *Model) admit(ctx context.Context) error {
 // attempt makes one request within a slot. The reply is kept before the slot
 // is freed, so a killed run repeats no more calls than it had in flight.
 func (m *Model) attempt(ctx context.Context, c call, avoid *endpoint, trial quirks, keep func([]byte) error) (reply []byte, e *endpoint, f *fault, err error) {
-	level, err := m.limiter.acquire(ctx)
-	if err != nil {
+	if err := m.limiter.acquire(ctx); err != nil {
 		return nil, nil, nil, err
 	}
 	if err := m.reserve(); err != nil {
-		m.limiter.release(level, nil)
+		m.limiter.release(nil)
 		// Calls in flight are paid for, so let them reach the cache before the run stops.
 		m.limiter.awaitIdle(ctx)
 		return nil, nil, nil, err
 	}
-	defer func() { m.limiter.release(level, f) }()
+	defer func() { m.limiter.release(f) }()
 
 	e = m.endpoints.pick(avoid)
 	reply, usage, f := m.exchange(ctx, c, e, trial)

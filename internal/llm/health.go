@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -12,9 +13,10 @@ const startPatience = 3 * time.Second
 
 // health tells an outage, which costs a call nothing, from the call's own faults.
 type health struct {
-	mu      sync.Mutex
-	lastSaw time.Time // when a server last worked
-	probe   *probe    // the one under way, or nil
+	mu        sync.Mutex
+	lastSaw   time.Time // when a server last worked
+	downSince time.Time // when probing began, if none has worked since
+	probe     *probe    // the one under way, or nil
 }
 
 // A probe pings the servers until one works or patience runs out.
@@ -26,7 +28,7 @@ type probe struct {
 func (h *health) saw() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.lastSaw = time.Now()
+	h.lastSaw, h.downSince = time.Now(), time.Time{}
 }
 
 func (h *health) last() time.Time {
@@ -64,8 +66,9 @@ func (m *Model) awaitHealth(ctx context.Context, c call, f *fault) error {
 		p, leading := h.probe, h.probe == nil
 		if leading {
 			p = &probe{done: make(chan struct{})}
-			h.probe = p
+			h.probe, h.downSince = p, cmp.Or(h.downSince, since)
 		}
+		downSince := h.downSince
 		h.mu.Unlock()
 		if !leading {
 			if err := h.await(ctx); err != nil {
@@ -73,7 +76,7 @@ func (m *Model) awaitHealth(ctx context.Context, c call, f *fault) error {
 			}
 			continue
 		}
-		err := m.ping(ctx, c.ping(), f, since)
+		err := m.ping(ctx, c.ping(), f, downSince)
 		if ctx.Err() == nil {
 			p.err = err
 		}
@@ -86,7 +89,7 @@ func (m *Model) awaitHealth(ctx context.Context, c call, f *fault) error {
 	return nil
 }
 
-// ping tries each endpoint in turn until a server works.
+// ping tries each endpoint in turn until a server works, or has been down too long.
 func (m *Model) ping(ctx context.Context, c call, f *fault, since time.Time) error {
 	var e *endpoint
 	for n := 1; ; n++ {
@@ -101,6 +104,9 @@ func (m *Model) ping(ctx context.Context, c call, f *fault, since time.Time) err
 		m.ledger.add(usage)
 		last := m.health.last()
 		if last.After(since) {
+			if n > 1 {
+				m.limiter.reopen()
+			}
 			return nil
 		}
 		patience := m.config.Outage

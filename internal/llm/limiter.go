@@ -19,21 +19,22 @@ type limiter struct {
 	mu       sync.Mutex
 	limit    int
 	inFlight int
-	waiters  []chan int // each receives its level
-	queued   int        // calls that wait, for a slot or for anything else
-	opening  bool       // no rejection yet
-	// successes counts those since the limit last rose; needed is how many raise it.
-	successes, needed int
-	pausedUntil       time.Time
-	timer             *time.Timer   // set while a later dispatch is due
-	changed           chan struct{} // if not nil, closed when a call leaves
+	waiters  []chan struct{}
+	queued   int  // calls that wait, for a slot or for anything else
+	opening  bool // no rejection yet
+	// successes counts those since the limit last rose, and rises counts the
+	// times it has risen since the last rejection.
+	successes, rises int
+	pausedUntil      time.Time
+	timer            *time.Timer   // set while a later dispatch is due
+	changed          chan struct{} // if not nil, closed when a call leaves
 }
 
 // probeEvery bounds the calls wasted on a server at capacity to one in this many.
-const probeEvery = 25
+const probeEvery = 20
 
 func newLimiter(ceiling int) *limiter {
-	return &limiter{ceiling: ceiling, limit: min(ceiling, 4), opening: true, needed: probeEvery}
+	return &limiter{ceiling: ceiling, limit: min(ceiling, 4), opening: true}
 }
 
 // queue counts a call as waiting until the function it returns is called.
@@ -52,17 +53,17 @@ func (l *limiter) queue(ctx context.Context) (release func()) {
 	}
 }
 
-// acquire waits for a slot, and returns its level: how many were then in flight.
-func (l *limiter) acquire(ctx context.Context) (level int, err error) {
+// acquire waits for a slot.
+func (l *limiter) acquire(ctx context.Context) error {
 	defer l.queue(ctx)()
-	granted := make(chan int, 1)
+	granted := make(chan struct{})
 	l.mu.Lock()
 	l.waiters = append(l.waiters, granted)
 	l.dispatch()
 	l.mu.Unlock()
 	select {
-	case level = <-granted:
-		return level, nil
+	case <-granted:
+		return nil
 	case <-ctx.Done():
 	}
 	l.mu.Lock()
@@ -73,28 +74,25 @@ func (l *limiter) acquire(ctx context.Context) (level int, err error) {
 		l.inFlight--
 		l.dispatch()
 	}
-	return 0, ctx.Err()
+	return ctx.Err()
 }
 
 // release frees a slot. The fault is nil if there was none.
-func (l *limiter) release(level int, f *fault) {
+func (l *limiter) release(f *fault) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.inFlight--
 	switch {
 	case f != nil && (f.remedy == slowDown || f.remedy == resendOne):
-		l.limit, l.opening, l.needed = max(l.limit-1, 1), false, probeEvery
+		l.limit, l.opening, l.rises = max(l.limit-1, 1), false, 0
 		// With nothing else in flight, the server objects to any call at all.
 		if l.inFlight == 0 && f.after > 0 {
 			l.pausedUntil = time.Now().Add(min(f.after, time.Minute))
 		}
-	case f != nil || l.limit == l.ceiling:
-	case level > l.limit:
-		// The server took this many, so the rejection was not about numbers.
-		l.limit++
-	case level == l.limit:
-		if l.successes++; l.successes >= l.needed {
-			l.limit, l.successes, l.needed = l.limit+1, 0, max(l.needed/2, 1)
+	case f == nil && l.limit < l.ceiling && len(l.waiters) > 0:
+		// Each rise that goes unpunished after the first few brings the next sooner.
+		if l.successes++; l.successes >= probeEvery>>min(l.rises/3, 4) {
+			l.limit, l.successes, l.rises = l.limit+1, 0, l.rises+1
 		}
 	}
 	l.dispatch()
@@ -106,7 +104,7 @@ func (l *limiter) dispatch() {
 	pause := time.Until(l.pausedUntil)
 	for pause <= 0 && len(l.waiters) > 0 && l.inFlight < l.limit {
 		l.inFlight++
-		l.waiters[0] <- l.inFlight
+		close(l.waiters[0])
 		l.waiters = l.waiters[1:]
 	}
 	if len(l.waiters) == 0 || l.timer != nil || pause <= 0 && (!l.opening || l.limit == l.ceiling) {
@@ -120,6 +118,15 @@ func (l *limiter) dispatch() {
 		}
 		l.dispatch()
 	})
+}
+
+// reopen searches for the limit afresh. What an outage did to it says nothing
+// about the server's capacity.
+func (l *limiter) reopen() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.opening = true
+	l.dispatch()
 }
 
 func (l *limiter) announce() {
@@ -152,7 +159,7 @@ func (l *limiter) until(ctx context.Context, holds func() bool) error {
 
 // awaitRoom waits until the queue is only as long as it takes to refill slots at once.
 func (l *limiter) awaitRoom(ctx context.Context) error {
-	return l.until(ctx, func() bool { return l.queued < min(16+l.ceiling, 128) })
+	return l.until(ctx, func() bool { return l.queued < min(16+l.ceiling, 64) })
 }
 
 func (l *limiter) awaitIdle(ctx context.Context) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
@@ -21,6 +22,9 @@ type Schema struct {
 	properties []Property
 	item       *Schema
 	min, max   int // items
+
+	sketched sync.Once
+	sketch   string
 }
 
 // A Property is a member of an [Object].
@@ -88,6 +92,11 @@ func (s *Schema) appendJSON(b []byte, maxText int) []byte {
 
 // String sketches the shape for a prompt, since a server may ignore the schema.
 func (s *Schema) String() string {
+	s.sketched.Do(func() { s.sketch = s.draw() })
+	return s.sketch
+}
+
+func (s *Schema) draw() string {
 	var parts []string
 	switch {
 	case s.kind == "integer":

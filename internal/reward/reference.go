@@ -11,14 +11,20 @@ import (
 	"github.com/assay/assay/internal/jsonx"
 )
 
+// The causes of scores that are missing for want of a usable reference.
+const (
+	CauseNoReference  = "no reference"
+	CauseBadReference = "bad reference"
+)
+
 // NoReference returns the error for a row without the reference that a reward needs.
 func NoReference() error {
-	return errors.New("no reference: the row has none; name its column with --map reference=COLUMN or reference_field")
+	return errors.New(CauseNoReference + ": the row has none; name its column with --map reference=COLUMN or reference_field")
 }
 
 // BadReference returns the error for a reference that a reward cannot use.
 func BadReference(format string, args ...any) error {
-	return fmt.Errorf("bad reference: "+format, args...)
+	return fmt.Errorf(CauseBadReference+": "+format, args...)
 }
 
 // Absent reports whether a reference is null, NaN or blank.

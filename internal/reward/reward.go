@@ -22,12 +22,17 @@ type Settings interface {
 	New(Env) (assay.Scorer, error)
 }
 
+// MayReadReference is implemented by settings that decide whether the reward needs a reference.
+type MayReadReference interface {
+	ReadsReference() bool
+}
+
 // Env is what a reward may know of the recipe around it.
 type Env struct {
 	// Name is the reward's name in the recipe.
 	Name string
 	// Needs lists the rewards named by `needs`. Every rollout that the scorer
-	// sees has their values in its Rewards.
+	// sees has their values in its Rewards, but for those that `when` excludes.
 	Needs []string
 	// Seed is the recipe's, for [Env.Rand].
 	Seed int

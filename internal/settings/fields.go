@@ -28,6 +28,8 @@ type Field struct {
 	Enum     []string
 	Min, Max *float64
 	Required bool
+	// Embedded reports that the field comes from an embedded struct.
+	Embedded bool
 
 	value reflect.Value
 }
@@ -40,7 +42,10 @@ func Fields(targets ...any) []Field {
 			key, ok := f.Tag.Lookup("key")
 			if !ok {
 				if f.Anonymous {
-					fields = append(fields, Fields(value.Addr().Interface())...)
+					for _, inner := range Fields(value.Addr().Interface()) {
+						inner.Embedded = true
+						fields = append(fields, inner)
+					}
 				}
 				continue
 			}

@@ -109,3 +109,6 @@ func unfence(text string) string {
 		rest = body[end:]
 	}
 }
+
+// ReadsReference implements [reward.MayReadReference].
+func (s *JSONSchema) ReadsReference() bool { return s.Schema == nil }

@@ -37,7 +37,10 @@ func (l *Length) New(env reward.Env) (assay.Scorer, error) {
 				return assay.Missing("no length", "the response has neither tokens nor text")
 			}
 			n, estimated := reward.Tokens(r)
-			right := !slices.ContainsFunc(env.Needs, func(name string) bool { return r.Rewards[name] <= 0 })
+			right := !slices.ContainsFunc(env.Needs, func(name string) bool {
+				x, applies := r.Rewards[name]
+				return applies && x <= 0
+			})
 			x, reason := l.value(float64(n), right, shortest, longest)
 			evidence := assay.Evidence{"tokens": n, "reason": reason}
 			if estimated {

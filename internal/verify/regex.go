@@ -126,3 +126,6 @@ func compareCapture(re *regexp.Regexp, text, want string) assay.Score {
 	}
 	return reward.Verdict(right, assay.Evidence{"extracted": reward.Excerpt(got), "reason": reason})
 }
+
+// ReadsReference implements [reward.MayReadReference].
+func (s *Regex) ReadsReference() bool { return s.Compare }

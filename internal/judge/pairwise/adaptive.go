@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
@@ -54,8 +55,19 @@ func analysisSchema(r *rubric, further ...llm.Property) *llm.Schema {
 	)
 }
 
+// analysisSchemas are a rubric's two forms, made once for all the calls that use it.
+type analysisSchemas struct {
+	once         sync.Once
+	plan, graded *llm.Schema
+}
+
+func (r *rubric) schemas() *analysisSchemas {
+	r.forms.once.Do(func() { r.forms.plan, r.forms.graded = analysisSchema(r), analysisSchema(r, gradeFields...) })
+	return &r.forms
+}
+
 func (a adaptive) inOneCall(ctx context.Context, j judge.Juror, m matter) (verdict, error) {
-	found, err := judge.Ask[analysis](ctx, j, m.prompt(adaptiveInstructions), analysisSchema(m.rubric, gradeFields...), nil)
+	found, err := judge.Ask[analysis](ctx, j, m.prompt(adaptiveInstructions), m.rubric.schemas().graded, nil)
 	if err != nil {
 		return verdict{}, err
 	}
@@ -66,7 +78,7 @@ func (a adaptive) inOneCall(ctx context.Context, j judge.Juror, m matter) (verdi
 // same up to the end of the responses, so a server reads those once.
 func (a adaptive) inTwoCalls(ctx context.Context, j judge.Juror, m matter) (verdict, error) {
 	prompt := m.prompt(adaptiveInstructions)
-	plan, err := judge.Ask[analysis](ctx, j, prompt.Say(strings.TrimSpace(planStep)), analysisSchema(m.rubric), nil)
+	plan, err := judge.Ask[analysis](ctx, j, prompt.Say(strings.TrimSpace(planStep)), m.rubric.schemas().plan, nil)
 	if err != nil {
 		return verdict{}, err
 	}

@@ -21,7 +21,7 @@ type matter struct {
 
 // prompt lays the matter out, with what is most widely shared first.
 func (m matter) prompt(instructions string) judge.Prompt {
-	return judge.NewPrompt(instructions+"\n"+m.rubric.principles).Question(m.group).Data("response A", m.a).Data("response B", m.b)
+	return judge.NewPrompt(instructions, m.rubric.principles).Question(m.group).Data("response A", m.a).Data("response B", m.b)
 }
 
 // A verdict is a margin in favour of response A, and the grounds for it.

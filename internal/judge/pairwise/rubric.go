@@ -36,7 +36,8 @@ type rubric struct {
 	// principles is the list as the judge sees it.
 	principles string
 	// ids are all that a criterion may cite: the list's, the vetoable ones and "other".
-	ids []string
+	ids   []string
+	forms analysisSchemas
 }
 
 var principleLine = regexp.MustCompile(`^(?:[-*] +)?([\pL\pN_.-]{1,40})[:：]\s*(\S.*)$`)
@@ -64,5 +65,5 @@ func parseRubric(name, text string) (*rubric, error) {
 		return nil, errors.New("it has no principles; write one a line, as `id: what a good response does`")
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return id == "other" || slices.Contains(vetoable, id) })
-	return &rubric{name, strings.Join(principles, "\n"), slices.Concat(vetoable, ids, []string{"other"})}, nil
+	return &rubric{name: name, principles: strings.Join(principles, "\n"), ids: slices.Concat(vetoable, ids, []string{"other"})}, nil
 }

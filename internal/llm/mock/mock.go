@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -44,6 +45,8 @@ type Server struct {
 	Key string
 	// Context, if above 0, is the most prompt tokens that a request may have.
 	Context int
+	// Lenient answers /classify in the form of whichever server the request is for.
+	Lenient bool
 	// Record keeps every request for [Server.Requests].
 	Record bool
 
@@ -98,10 +101,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusUnauthorized, "invalid_api_key", "Incorrect API key provided: "+token)
 		return
 	}
-	switch route := r.Method + " " + r.URL.Path; route {
-	case "GET /v1/models":
+	// Whatever comes before a route is accepted, as behind a gateway.
+	switch r.Method + " " + path.Base(r.URL.Path) {
+	case "GET models":
 		respond(w, object{"data": []object{{"id": "mock", "max_model_len": s.Context}}})
-	case "POST /v1/chat/completions", "POST /classify":
+	case "POST completions", "POST classify":
 		request, err := readRequest(r)
 		if err != nil {
 			refuse(w, http.StatusBadRequest, "invalid_request_error", err.Error())
@@ -109,7 +113,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		s.serve(w, r, request)
 	default:
-		refuse(w, http.StatusNotFound, "not_found", "no route "+route)
+		refuse(w, http.StatusNotFound, "not_found", "no route "+r.URL.Path)
 	}
 }
 
@@ -125,7 +129,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, request *Request)
 	if reply.Fault = cmp.Or(reply.Fault, fault); reply.fail(w, r) || !s.work(w, r, request) {
 		return
 	}
-	if r.URL.Path == "/classify" {
+	if path.Base(r.URL.Path) == "classify" {
 		s.classify(w, request)
 	} else {
 		respond(w, s.completion(request, reply))
@@ -207,7 +211,7 @@ func (s *Server) classify(w http.ResponseWriter, request *Request) {
 	if s.Classify != nil {
 		score = s.Classify(text)
 	}
-	switch isSGLang := slices.Contains(s.Quirks, SGLang); {
+	switch isSGLang := s.has(SGLang) || s.Lenient && request.Fields["text"] != nil; {
 	case isSGLang != (request.Fields["text"] != nil):
 		refuse(w, http.StatusBadRequest, "invalid_request_error", "a required field is absent")
 	case isSGLang:

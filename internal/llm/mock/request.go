@@ -1,6 +1,7 @@
 package mock
 
 import (
+	"bytes"
 	"hash/fnv"
 	"io"
 	"math/rand/v2"
@@ -58,9 +59,14 @@ func dig(v any, keys ...string) any {
 // Prompt returns the text of all the messages.
 func (r *Request) Prompt() string { return strings.Join(r.Messages, "\n") }
 
-// rand returns a source of randomness that depends on the request alone.
+// rand returns a source of randomness that depends on the request alone. It
+// ignores what follows the last fence, and so what asking again adds.
 func (r *Request) rand() *rand.Rand {
 	hash := fnv.New64a()
-	hash.Write(r.Body)
+	if end := bytes.LastIndex(r.Body, []byte("</data>")); end >= 0 {
+		hash.Write(r.Body[:end])
+	} else {
+		hash.Write(r.Body)
+	}
 	return rand.New(rand.NewPCG(hash.Sum64(), 0))
 }

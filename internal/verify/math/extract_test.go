@@ -75,7 +75,7 @@ func TestOptions(t *testing.T) {
 
 func TestReferences(t *testing.T) {
 	scorer := rewardtest.New(t, new(Settings), "")
-	for _, reference := range []any{json.Number("18"), json.Number("1.8e1"), 18, 18.0, []any{"18"}, "018\n"} {
+	for _, reference := range []any{json.Number("18"), json.Number("1.8e1"), 18, 18.0, []any{"18"}, "['18']", "018\n"} {
 		if s := rewardtest.One(t, scorer, reference, "18"); s.Value == nil || *s.Value != 1 {
 			t.Errorf("%#v: %+v", reference, s)
 		}

@@ -57,7 +57,7 @@ func referenceText(reference any) (string, error) {
 	}
 	// Some data sets wrap the answer in a list of one. Text such as [2, 7] is an interval.
 	text, isText := reward.Text(reference)
-	if items, isList := reward.Structured(reference).([]any); isList && len(items) == 1 && (!isText || strings.Contains(text, `"`)) {
+	if items, isList := reward.Structured(reference).([]any); isList && len(items) == 1 && (!isText || strings.ContainsAny(text, `"'`)) {
 		return referenceText(items[0])
 	}
 	if !isText {

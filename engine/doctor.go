@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/judge/pairwise"
+	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/settings"
+)
+
+// A Finding is the outcome of one of [Engine.Doctor]'s probes.
+type Finding struct {
+	// Subject is what was probed, such as "model judge".
+	Subject      string
+	Name, Detail string
+	// Fatal means that scoring would fail or go wrong unseen; Doubtful, that it would be worse.
+	Fatal, Doubtful bool
+}
+
+// Doctor probes each model of the recipe with a dozen small calls, and reports
+// each finding as it is made. Build the engine without a cache for it.
+func (e *Engine) Doctor(ctx context.Context, report func(Finding)) {
+	for _, m := range e.models {
+		about := func(f llm.Finding) {
+			report(Finding{Subject: "model " + m.Label(), Name: f.Name, Detail: f.Detail, Fatal: f.Fatal, Doubtful: f.Doubtful})
+		}
+		if m.scalar != nil || m.Probe(ctx, about) {
+			about(m.judgeKnownPairs(ctx))
+		}
+	}
+}
+
+// knownPairs are a question, a right response and a wrong one.
+var knownPairs = [][3]string{
+	{"What is 17 + 26?", "17 + 26 is 43.", "17 + 26 is 53."},
+	{"Name the largest planet, in one word.", "Jupiter", "What a wonderful question! The largest planet is without doubt Mars."},
+	{"水在标准大气压下多少摄氏度沸腾？", "100 摄氏度。", "大约 60 摄氏度就会沸腾。"},
+}
+
+func (m *model) judgeKnownPairs(ctx context.Context) llm.Finding {
+	failed := func(detail string) llm.Finding { return llm.Finding{Name: "known pairs", Fatal: true, Detail: detail} }
+	scorer, err := m.scalar, error(nil)
+	if scorer == nil {
+		if scorer, err = defaultPairwise(m.Model); err != nil {
+			return failed(err.Error())
+		}
+	}
+	right, tied := 0, 0
+	for _, pair := range knownPairs {
+		scores, err := scorer.Score(ctx, &assay.Group{
+			Prompt:   []assay.Message{{Role: "user", Content: pair[0]}},
+			Rollouts: []assay.Rollout{{Text: pair[1]}, {Text: pair[2]}},
+		})
+		switch {
+		case err != nil:
+			return failed(err.Error())
+		case scores[0].Value == nil || scores[1].Value == nil:
+			return failed("no verdict: " + cmp.Or(scores[0].Error, scores[1].Error))
+		}
+		right += btoi(*scores[0].Value > *scores[1].Value)
+		tied += btoi(*scores[0].Value == *scores[1].Value)
+	}
+	if m.scalar != nil && tied == len(knownPairs) {
+		return failed("every text gets the same score; the server may be applying softmax to one output")
+	}
+	return llm.Finding{
+		Name: "known pairs", Doubtful: right < len(knownPairs),
+		Detail: fmt.Sprintf("%d of %d easy pairs judged right, %d tied", right, len(knownPairs), tied),
+	}
+}
+
+func defaultPairwise(m *llm.Model) (assay.Scorer, error) {
+	var s pairwise.Settings
+	if err := (settings.Node{}).Decode(&s); err != nil {
+		return nil, err
+	}
+	return s.New(reward.Env{Model: func(string) (*llm.Model, error) { return m, nil }})
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/prose"
+)
+
+type doctorCommand struct {
+	Recipe string `short:"r" default:"pairwise" placeholder:"FILE|NAME" help:"The recipe whose models to probe. Without it, the model that the OPENAI_* variables name."`
+}
+
+func (*doctorCommand) Help() string {
+	return `It makes about ten small calls to each model, and one with a long prompt. It exits with 1 if a probe fails.
+
+Example:
+
+  assay doctor --recipe recipe.yaml`
+}
+
+func (c *doctorCommand) Run(ctx context.Context) error {
+	e, err := engine.Load(c.Recipe, engine.Options{Log: os.Stderr})
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	subject, failures := "", 0
+	e.Doctor(ctx, func(f engine.Finding) {
+		if ctx.Err() != nil {
+			return
+		}
+		if f.Subject != subject {
+			subject = f.Subject
+			fmt.Println(prose.Printable(subject))
+		}
+		mark := "ok"
+		if f.Fatal {
+			mark, failures = "FAIL", failures+1
+		} else if f.Doubtful {
+			mark = "warn"
+		}
+		fmt.Print(prose.Wrap(fmt.Sprintf("  %-4s  %-17s  ", mark, f.Name), f.Detail))
+	})
+	switch {
+	case ctx.Err() != nil:
+		return errInterrupted
+	case failures > 0:
+		return errors.New(prose.Count(failures, "probe") + " failed")
+	case subject == "":
+		fmt.Println("The recipe is valid, and uses no model.")
+	}
+	return nil
+}
