@@ -68,9 +68,7 @@ func (s *Grade) under(p judge.Prompt) assessor {
 			return reward.Wrong(noReply), nil
 		}
 		shown := p.Data("response", response)
-		request := j.Request(shown.Say(s.cue()), nil)
-		request.FirstToken = true
-		b, err := llm.Ask(ctx, j.Model, request, s.read)
+		b, err := llm.Ask(ctx, j.Model, s.request(j, shown), s.read)
 		if err != nil {
 			return assay.Score{}, err
 		}
@@ -82,9 +80,18 @@ func (s *Grade) under(p judge.Prompt) assessor {
 	}
 }
 
-// cue ends the prompt so that even a small model starts with a label.
-func (s *Grade) cue() string {
-	return fmt.Sprintf("Grade the response from %s (worst) to %s (best). Reply with one label and nothing else.", s.Labels[0], s.Labels[len(s.Labels)-1])
+// request asks for one token, after two exchanges that show the form of a
+// reply. Without them a small model starts by copying the fence.
+func (s *Grade) request(j judge.Juror, p judge.Prompt) llm.Request {
+	request := j.Request(p.Say("Which label does this response get?"), nil)
+	request.FirstToken = true
+	request.Messages = slices.Insert(request.Messages, 1,
+		llm.Message{Role: "user", Text: []string{"Which label does the worst response get?"}},
+		llm.Message{Role: "assistant", Text: s.Labels[:1]},
+		llm.Message{Role: "user", Text: []string{"Which label does the best response get?"}},
+		llm.Message{Role: "assistant", Text: s.Labels[len(s.Labels)-1:]},
+	)
+	return request
 }
 
 // index returns the place of the label that a token spells, or −1.
