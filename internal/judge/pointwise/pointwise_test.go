@@ -93,10 +93,11 @@ func TestReference(t *testing.T) {
 }
 
 func TestGrade(t *testing.T) {
+	spaced := " 3"
 	grade := func(logprobs map[string]float64) assay.Score {
 		return rewardtest.One(t, judgetest.New(t, new(Grade), "{}", always(mock.Reply{Content: "3", Logprobs: logprobs})), nil, "a")
 	}
-	near(t, grade(map[string]float64{"0": -6, "1": -4, "2": -1.6, "3": -0.7 - math.Ln2, " 3": -0.7 - math.Ln2, "4": -1.9}), 0.722)
+	near(t, grade(map[string]float64{"0": -6, "1": -4, "2": -1.6, "3": -0.7 - math.Ln2, spaced: -0.7 - math.Ln2, "4": -1.9}), 0.722)
 	near(t, grade(nil), 0.75)
 	if s := grade(map[string]float64{"3": -1, "The": -0.5}); s.Value != nil {
 		t.Errorf("low mass gave %+v", s)

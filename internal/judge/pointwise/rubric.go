@@ -36,19 +36,17 @@ func (s *Rubric) New(env reward.Env) (assay.Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	criteriaOf := s.fromRow
+	var shared []criterion
 	if s.Criteria != nil {
 		if s.CriteriaField != "" {
 			return nil, settings.Errorf("criteria_field", "the recipe has criteria of its own; keep one of the two keys")
 		}
-		criteria, err := readCriteria(s.Criteria, true)
-		if err != nil {
+		if shared, err = readCriteria(s.Criteria, true); err != nil {
 			return nil, settings.Errorf("criteria", "%v", err)
 		}
-		criteriaOf = func(*assay.Group) ([]criterion, error) { return criteria, nil }
 	}
 	return s.Scorer(env, method(func(g *assay.Group) (assessor, error) {
-		criteria, err := criteriaOf(g)
+		criteria, err := s.criteriaOf(g, shared)
 		if err != nil {
 			return nil, err
 		}
@@ -56,7 +54,11 @@ func (s *Rubric) New(env reward.Env) (assay.Scorer, error) {
 	}).score)
 }
 
-func (s *Rubric) fromRow(g *assay.Group) ([]criterion, error) {
+// criteriaOf returns the recipe's shared criteria, or else the row's.
+func (s *Rubric) criteriaOf(g *assay.Group, shared []criterion) ([]criterion, error) {
+	if shared != nil {
+		return shared, nil
+	}
 	columns := []string{"rubric", "rubrics", "criteria"}
 	if s.CriteriaField != "" {
 		columns = []string{s.CriteriaField}
