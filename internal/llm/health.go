@@ -80,6 +80,9 @@ func (m *Model) awaitHealth(ctx context.Context, c call, f *fault) error {
 		if ctx.Err() == nil {
 			p.err = err
 		}
+		if err == nil && time.Since(downSince) > time.Second {
+			m.limiter.reopen()
+		}
 		h.mu.Lock()
 		h.probe = nil
 		h.mu.Unlock()
@@ -104,9 +107,6 @@ func (m *Model) ping(ctx context.Context, c call, f *fault, since time.Time) err
 		m.ledger.add(usage)
 		last := m.health.last()
 		if last.After(since) {
-			if n > 1 {
-				m.limiter.reopen()
-			}
 			return nil
 		}
 		patience := m.config.Outage
