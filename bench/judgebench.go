@@ -53,12 +53,12 @@ func writePairs(path string, pairs []labelledPair, groups int) error {
 	return os.WriteFile(path, b.Bytes(), 0o666)
 }
 
-// judgeBench has the model in $GGUF judge $PAIRS pairs, 10 by default, in both
+// judgeBench has the model in $GGUF judge $PAIRS pairs, 8 by default, in both
 // orders. They are drawn with a fixed seed from the shorter half of the set,
 // since a CPU reads some tens of tokens a second.
 func judgeBench(s *session) error {
 	gguf, err := filepath.Abs(os.Getenv("GGUF"))
-	count, countErr := strconv.Atoi(cmp.Or(os.Getenv("PAIRS"), "10"))
+	count, countErr := strconv.Atoi(cmp.Or(os.Getenv("PAIRS"), "8"))
 	if err != nil || countErr != nil || os.Getenv("GGUF") == "" {
 		return errors.New("set GGUF to a model file, and PAIRS, if at all, to a number")
 	}

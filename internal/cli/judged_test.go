@@ -85,7 +85,10 @@ func TestARepeatedRunIsFreeAndTheSame(t *testing.T) {
 		t.Error("the dry run left traces")
 	}
 	first, summary := j.run(0)
-	calls := func(report string) string { return strings.Fields(report[strings.Index(report, "\n  judge "):])[1] }
+	calls := func(report string) string {
+		_, row, _ := strings.Cut(report, "\n  judge ")
+		return strings.Fields(row)[0]
+	}
 	if calls(forecast) != calls(summary) {
 		t.Errorf("forecast:\n%s\nrun:\n%s", forecast, summary)
 	}

@@ -29,14 +29,7 @@ func Append(b []byte, v any) []byte {
 		}
 		return append(b, v...)
 	case []any:
-		b = append(b, '[')
-		for i, item := range v {
-			if i > 0 {
-				b = append(b, ',')
-			}
-			b = Append(b, item)
-		}
-		return append(b, ']')
+		return AppendList(b, v, Append)
 	case map[string]any:
 		return AppendObject(b, v, Append)
 	}
@@ -45,6 +38,18 @@ func Append(b []byte, v any) []byte {
 		return append(b, "null"...)
 	}
 	return append(b, encoded...)
+}
+
+// AppendList appends a slice, writing items with appendItem.
+func AppendList[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
+	b = append(b, '[')
+	for i, item := range items {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = appendItem(b, item)
+	}
+	return append(b, ']')
 }
 
 // AppendObject appends a map with sorted keys, writing values with appendValue.

@@ -116,7 +116,7 @@ func (c *chat) appendBody(b []byte, name string, q quirks) []byte {
 		b = append(c.Schema.appendJSON(append(b, `{"type":"json_schema","json_schema":{"name":"verdict","strict":true,"schema":`...), maxText), "}}"...)
 	}
 	if len(c.Tools) > 0 && field("tools", 0) {
-		b = appendList(b, c.Tools, func(b []byte, t Tool) []byte {
+		b = jsonx.AppendList(b, c.Tools, func(b []byte, t Tool) []byte {
 			b = jsonx.AppendString(append(b, `{"type":"function","function":{"name":`...), t.Name)
 			b = jsonx.AppendString(append(b, `,"description":`...), t.Description)
 			return append(cmp.Or(t.Parameters, Object()).appendJSON(append(b, `,"parameters":`...), 0), "}}"...)
@@ -140,7 +140,7 @@ func (c *chat) appendMessages(b []byte) []byte {
 		last := &messages[len(messages)-1]
 		last.Text = append(slices.Clip(last.Text), "\n\nAn earlier reply to this could not be used: ", c.complaint, ". Keep to the format, and be brief.")
 	}
-	return appendList(b, messages, appendMessage)
+	return jsonx.AppendList(b, messages, appendMessage)
 }
 
 func appendMessage(b []byte, m Message) []byte {
@@ -163,20 +163,9 @@ func appendMessage(b []byte, m Message) []byte {
 		b = jsonx.AppendString(append(b, `,"tool_call_id":`...), m.ToolCallID)
 	}
 	if len(m.ToolCalls) > 0 {
-		b = appendList(append(b, `,"tool_calls":`...), m.ToolCalls, func(b []byte, call assay.ToolCall) []byte {
+		b = jsonx.AppendList(append(b, `,"tool_calls":`...), m.ToolCalls, func(b []byte, call assay.ToolCall) []byte {
 			return jsonx.Append(b, map[string]any{"id": call.ID, "type": "function", "function": map[string]any{"name": call.Name, "arguments": call.Arguments}})
 		})
 	}
 	return append(b, '}')
-}
-
-func appendList[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
-	b = append(b, '[')
-	for i, item := range items {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = appendItem(b, item)
-	}
-	return append(b, ']')
 }

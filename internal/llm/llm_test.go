@@ -85,14 +85,14 @@ func askMany(t *testing.T, m *llm.Model, n int) (failed []error) {
 	return failed
 }
 
-func takes(d time.Duration) func(*mock.Request) time.Duration {
-	return func(*mock.Request) time.Duration { return d }
-}
+func aSecond(*mock.Request) time.Duration { return time.Second }
 
-// onFakeClock runs a test whose waits take no real time.
-func onFakeClock(t *testing.T, name string, test func(*testing.T)) {
-	t.Helper()
-	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
+// onFakeClock makes a test's waits take no real time.
+func onFakeClock(test func(*testing.T)) func(*testing.T) {
+	return func(t *testing.T) {
+		t.Helper()
+		synctest.Test(t, test)
+	}
 }
 
 // outcome spells an error as "cause: …" for a failure, or "stop: …".
@@ -125,7 +125,7 @@ func TestOneBadInput(t *testing.T) {
 		"redirect":        {mock.Reply{Status: 307, Header: map[string]string{"Location": "/elsewhere"}}, "stop: ", 1},
 		"a day's wait":    {mock.Reply{Status: 429, Header: map[string]string{"Retry-After": "86400"}}, "stop: ", 1},
 	} {
-		onFakeClock(t, name, func(t *testing.T) {
+		t.Run(name, onFakeClock(func(t *testing.T) {
 			requests, cache := 0, new(memoryCache)
 			m := connect(t, &mock.Server{Script: func(r *mock.Request) mock.Reply {
 				if r.Prompt() == "ping" {
@@ -140,7 +140,7 @@ func TestOneBadInput(t *testing.T) {
 			for range cache.Range {
 				t.Error("a failure was cached")
 			}
-		})
+		}))
 	}
 }
 
@@ -216,26 +216,26 @@ func TestASilentlyCutPromptIsNoVerdict(t *testing.T) {
 }
 
 func TestUnderLoad(t *testing.T) {
-	onFakeClock(t, "mixed faults lose nothing", func(t *testing.T) {
-		m := connect(t, &mock.Server{Script: echo, FaultRate: 0.2, Latency: takes(time.Second)}, "", nil)
+	t.Run("mixed faults lose nothing", onFakeClock(func(t *testing.T) {
+		m := connect(t, &mock.Server{Script: echo, FaultRate: 0.2, Latency: aSecond}, "", nil)
 		if failed := askMany(t, m, 2000); len(failed) > 1 || m.Usage().Faults < 400 {
 			t.Errorf("%v, %+v", failed, m.Usage())
 		}
-	})
-	onFakeClock(t, "concurrency adapts to 429", func(t *testing.T) {
-		server := &mock.Server{Script: echo, Slots: 16, Reject: true, Latency: takes(time.Second)}
+	}))
+	t.Run("concurrency adapts to 429", onFakeClock(func(t *testing.T) {
+		server := &mock.Server{Script: echo, Slots: 16, Reject: true, Latency: aSecond}
 		failed := askMany(t, connect(t, server, "concurrency: 64", nil), 1600)
 		if stats := server.Stats(); failed != nil || stats.Rejected > 160 || stats.Last.Sub(stats.First) > 115*time.Second {
 			t.Errorf("%v, %+v", failed, stats)
 		}
-	})
-	onFakeClock(t, "the ceiling is reached and kept", func(t *testing.T) {
-		server := &mock.Server{Script: echo, Latency: takes(time.Second)}
+	}))
+	t.Run("the ceiling is reached and kept", onFakeClock(func(t *testing.T) {
+		server := &mock.Server{Script: echo, Latency: aSecond}
 		if askMany(t, connect(t, server, "concurrency: 50", nil), 200); server.Stats().Peak != 50 {
 			t.Errorf("%+v", server.Stats())
 		}
-	})
-	onFakeClock(t, "a hang costs one timeout", func(t *testing.T) {
+	}))
+	t.Run("a hang costs one timeout", onFakeClock(func(t *testing.T) {
 		var hung atomic.Bool
 		start := time.Now()
 		failed := askMany(t, connect(t, &mock.Server{Script: func(r *mock.Request) mock.Reply {
@@ -247,8 +247,8 @@ func TestUnderLoad(t *testing.T) {
 		if elapsed := time.Since(start); failed != nil || elapsed > 11*time.Second {
 			t.Errorf("%v after %v", failed, elapsed)
 		}
-	})
-	onFakeClock(t, "Retry-After is obeyed", func(t *testing.T) {
+	}))
+	t.Run("Retry-After is obeyed", onFakeClock(func(t *testing.T) {
 		start := time.Now()
 		server := &mock.Server{Script: func(r *mock.Request) mock.Reply {
 			if time.Since(start) < 20*time.Second {
@@ -259,12 +259,12 @@ func TestUnderLoad(t *testing.T) {
 		if failed := askMany(t, connect(t, server, "", nil), 100); failed != nil || server.Stats().Requests > 110 {
 			t.Errorf("%v, %+v", failed, server.Stats())
 		}
-	})
+	}))
 	for _, fault := range []mock.Fault{mock.Dropped, mock.ServerError, mock.RateLimited, mock.Hang} {
 		for outage, lost := range map[time.Duration]bool{30 * time.Second: false, time.Hour: true} {
-			onFakeClock(t, fmt.Sprint(fault, " for ", outage), func(t *testing.T) {
+			t.Run(fmt.Sprint(fault, " for ", outage), onFakeClock(func(t *testing.T) {
 				start := time.Now().Add(3 * time.Second)
-				failed := askMany(t, connect(t, &mock.Server{Latency: takes(time.Second), Script: func(r *mock.Request) mock.Reply {
+				failed := askMany(t, connect(t, &mock.Server{Latency: aSecond, Script: func(r *mock.Request) mock.Reply {
 					if since := time.Since(start); 0 < since && since < outage {
 						return mock.Reply{Fault: fault}
 					}
@@ -278,7 +278,7 @@ func TestUnderLoad(t *testing.T) {
 						t.Fatal(outcome(err))
 					}
 				}
-			})
+			}))
 		}
 	}
 }
@@ -290,7 +290,7 @@ func (h hosts) RoundTrip(r *http.Request) (*http.Response, error) { return h[r.U
 
 func TestFailover(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		servers := hosts{"a": {FaultRate: 1, Faults: []mock.Fault{mock.Dropped}}, "b": {Script: echo, Latency: takes(time.Second)}, "c": {Script: echo, Latency: takes(time.Second)}}
+		servers := hosts{"a": {FaultRate: 1, Faults: []mock.Fault{mock.Dropped}}, "b": {Script: echo, Latency: aSecond}, "c": {Script: echo, Latency: aSecond}}
 		failed := askMany(t, connect(t, servers, "url: ['http://a', 'http://b', 'http://c']", nil), 600)
 		if a, b, c := servers["a"].Stats().Requests, servers["b"].Stats().Requests, servers["c"].Stats().Requests; failed != nil || a > 60 || min(b, c) < 250 {
 			t.Errorf("%d, %d and %d requests; %v", a, b, c, failed)
@@ -310,13 +310,13 @@ func TestWhatStopsARun(t *testing.T) {
 		"tokens":        {&mock.Server{Script: echo}, "concurrency: 1\nbudget: {tokens: 10}", "the budget of 10 tokens", 5},
 		"cost":          {&mock.Server{Script: echo}, "concurrency: 1\nbudget: {cost: 9}\nprice: {input: 1e6, output: 2e6}", "the budget for cost", 3},
 	} {
-		onFakeClock(t, name, func(t *testing.T) {
+		t.Run(name, onFakeClock(func(t *testing.T) {
 			start := time.Now()
 			err := errors.Join(askMany(t, connect(t, tt.server, tt.keys, nil), 50)...)
 			if n := tt.server.Stats().Requests; !strings.Contains(fmt.Sprint(err), tt.want) || n != cmp.Or(tt.requests, n) || time.Since(start) > 10*time.Second {
 				t.Errorf("%d requests in %v: %.200v", n, time.Since(start), err)
 			}
-		})
+		}))
 	}
 }
 
@@ -344,7 +344,7 @@ func TestCacheKey(t *testing.T) {
 
 func TestIdenticalCallsInFlightAreMadeOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server := &mock.Server{Script: echo, Latency: takes(time.Second)}
+		server := &mock.Server{Script: echo, Latency: aSecond}
 		m := connect(t, server, "", nil)
 		// The first caller leaves, which must not fail the others.
 		leaving, leave := context.WithTimeout(t.Context(), time.Second/2)

@@ -111,4 +111,4 @@ func unfence(text string) string {
 }
 
 // ReadsReference implements [reward.MayReadReference].
-func (s *JSONSchema) ReadsReference() bool { return s.Schema == nil }
+func (j *JSONSchema) ReadsReference() bool { return j.Schema == nil }

@@ -128,4 +128,4 @@ func compareCapture(re *regexp.Regexp, text, want string) assay.Score {
 }
 
 // ReadsReference implements [reward.MayReadReference].
-func (s *Regex) ReadsReference() bool { return s.Compare }
+func (x *Regex) ReadsReference() bool { return x.Compare }

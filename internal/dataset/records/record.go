@@ -36,14 +36,7 @@ func appendValue(b []byte, v any) []byte {
 	case map[string]any:
 		return jsonx.AppendObject(b, v, appendValue)
 	case []any:
-		b = append(b, '[')
-		for i, item := range v {
-			if i > 0 {
-				b = append(b, ',')
-			}
-			b = appendValue(b, item)
-		}
-		return append(b, ']')
+		return jsonx.AppendList(b, v, appendValue)
 	}
 	return jsonx.Append(b, v)
 }

@@ -131,3 +131,13 @@ func TestCopyingTheQuestionEarnsNothing(t *testing.T) {
 		t.Errorf("got %v and %v", scores[0].Evidence, scores[1].Evidence)
 	}
 }
+
+func TestADoubtfulCommaIsReported(t *testing.T) {
+	m := rewardtest.New(t, new(Settings), "").(*scorer)
+	for _, reference := range []string{"1,5", "-0,25", "1,500", "1, 5", "1,2,3", "1.5"} {
+		rewardtest.One(t, m, reference, "1.5")
+	}
+	if got := m.Report(); !strings.Contains(got, "2 references") {
+		t.Errorf("got %q", got)
+	}
+}

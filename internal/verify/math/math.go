@@ -15,8 +15,10 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
 
@@ -30,7 +32,8 @@ type Settings struct {
 
 // New implements [reward.Settings].
 func (s *Settings) New(reward.Env) (assay.Scorer, error) {
-	return reward.Rule(func(g *assay.Group) (func(*assay.Rollout) assay.Score, error) {
+	m := new(scorer)
+	m.Rule = func(g *assay.Group) (func(*assay.Rollout) assay.Score, error) {
 		text, err := referenceText(g.Reference)
 		if err != nil {
 			return nil, err
@@ -39,8 +42,32 @@ func (s *Settings) New(reward.Env) (assay.Scorer, error) {
 		if err := v.reference.check(); err != nil {
 			return nil, err
 		}
+		if !s.DecimalComma && v.reference.mayBeDecimal() {
+			m.doubtfulCommas.Add(1)
+		}
 		return v.score, nil
-	}), nil
+	}
+	return m, nil
+}
+
+type scorer struct {
+	reward.Rule
+	doubtfulCommas atomic.Int64 // groups
+}
+
+// Report implements [reward.Reporter].
+func (s *scorer) Report() string {
+	n := int(s.doubtfulCommas.Load())
+	if n == 0 {
+		return ""
+	}
+	return "A comma made a list of " + prose.Count(n, "reference") + " such as 1,5. If those are decimals, set decimal_comma: true."
+}
+
+// mayBeDecimal reports whether an answer is two whole numbers with only a comma between.
+func (a answer) mayBeDecimal() bool {
+	whole, decimals, ok := strings.Cut(strings.TrimPrefix(a.text, "-"), ",")
+	return ok && a.tree != nil && a.tree.kind == list && span(whole+decimals, isDigit) == len(whole+decimals)
 }
 
 func (s *Settings) commas() commas {
