@@ -26,6 +26,8 @@ type Options struct {
 	Run string
 	// Log receives news for people, such as a download or an outage.
 	Log io.Writer
+	// Progress is called, from any goroutine, as each group has been scored.
+	Progress func(rollouts int)
 	// DryRun contacts no model and adds nothing to the cache. The summary then
 	// counts the calls that a run would make, and the scores are arbitrary.
 	DryRun bool
@@ -42,6 +44,7 @@ type Cache interface {
 type Engine struct {
 	recipe    []byte
 	run       string
+	progress  func(rollouts int) // may be nil
 	models    []*model
 	columns   []*column // in the recipe's order
 	order     []*column // in the order of scoring

@@ -37,7 +37,7 @@ func New(name string, recipe []byte, opts Options) (*Engine, error) {
 }
 
 func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
-	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run}, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
+	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run, progress: opts.Progress}, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
 	for _, typeName := range slices.Sorted(maps.Keys(opts.Types)) {
 		own := func() reward.Settings { return &custom{opts.Types[typeName]} }
 		b.types = slices.Insert(b.types, 0, rewardType{name: typeName, settings: own, traits: judgesAnswer})

@@ -78,6 +78,9 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 			s.matrix.Rewards = append(s.matrix.Rewards, values(s.scores[c.index]))
 		}
 	}
+	if e.progress != nil {
+		e.progress(n)
+	}
 	return s, nil
 }
 

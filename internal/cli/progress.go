@@ -16,21 +16,23 @@ import (
 // A progress draws a bar on standard error, or a spinner when the size of the
 // work is unknown. A run that ends within one tick shows nothing.
 type progress struct {
-	rollouts atomic.Int64
-	done     chan struct{}
-	drawing  sync.WaitGroup
+	read, scored atomic.Int64 // rollouts
+	done         chan struct{}
+	drawing      sync.WaitGroup
 }
 
-// startProgress starts drawing. Share returns the part done, or -1.
-func startProgress(share func() float64) *progress {
-	p := &progress{done: make(chan struct{})}
+// start starts drawing. Share returns the part of the input that is read, or -1.
+func (p *progress) start(share func() float64) {
+	p.done = make(chan struct{})
 	p.drawing.Go(func() { p.draw(share) })
-	return p
 }
+
+func (p *progress) addScored(rollouts int) { p.scored.Add(int64(rollouts)) }
 
 func (p *progress) draw(share func() float64) {
 	const steps = 1000
 	var bar *progressbar.ProgressBar
+	reached := 0
 	for ticks := time.Tick(150 * time.Millisecond); ; {
 		select {
 		case <-p.done:
@@ -52,9 +54,15 @@ func (p *progress) draw(share func() float64) {
 				progressbar.OptionSetSpinnerChangeInterval(0),
 			)
 		}
-		bar.Describe(prose.Count(int(p.rollouts.Load()), "rollout"))
+		// With judges, reading runs far ahead of scoring.
+		scored := p.scored.Load()
+		if read := p.read.Load(); read > 0 {
+			done *= float64(scored) / float64(read)
+		}
+		bar.Describe(prose.Count(int(scored), "rollout"))
 		// A full bar would finish itself and stay on the screen.
-		_ = bar.Set(min(int(max(done, 0)*steps), steps-1))
+		reached = min(max(reached, int(done*steps)), steps-1)
+		_ = bar.Set(reached)
 	}
 }
 
@@ -63,7 +71,7 @@ func (p *progress) counting(groups iter.Seq2[*assay.Group, error]) iter.Seq2[*as
 	return func(yield func(*assay.Group, error) bool) {
 		for g, err := range groups {
 			if g != nil {
-				p.rollouts.Add(int64(len(g.Rollouts)))
+				p.read.Add(int64(len(g.Rollouts)))
 			}
 			if !yield(g, err) {
 				return

@@ -135,7 +135,9 @@ func statistic(x float64, count int) string {
 	switch size := math.Abs(x); {
 	case count == 0:
 		return "-"
-	case size >= 1e6 || 1e-12 < size && size < 1e-3:
+	case size < 1e-12:
+		return "0.000" // not "-0.000", for a mean that is 0 but for rounding
+	case size >= 1e6 || size < 1e-3:
 		return strconv.FormatFloat(x, 'e', 1, 64)
 	}
 	return strconv.FormatFloat(x, 'f', 3, 64)

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -25,6 +26,8 @@ type scoreCommand struct {
 	Quiet  bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
+
+	bar progress
 }
 
 func (*scoreCommand) Help() string {
@@ -46,7 +49,7 @@ Exit codes:
 
 func (c *scoreCommand) Run(ctx context.Context) error {
 	var record recording
-	e, err := engine.Load(c.Recipe, engine.Options{Cache: &record, Run: cmp.Or(c.Name, c.Input), Log: os.Stderr, DryRun: c.DryRun})
+	e, err := engine.Load(c.Recipe, engine.Options{Cache: &record, Run: c.scope(), Log: os.Stderr, Progress: c.bar.addScored, DryRun: c.DryRun})
 	if err != nil {
 		return err
 	}
@@ -103,6 +106,14 @@ func (c *scoreCommand) Run(ctx context.Context) error {
 	return nil
 }
 
+// scope names the run for `cache: step`. Nothing says that two streams are one run.
+func (c *scoreCommand) scope() string {
+	if info, err := os.Stat(c.Input); err != nil || !info.Mode().IsRegular() {
+		return cmp.Or(c.Name, rand.Text())
+	}
+	return cmp.Or(c.Name, c.Input)
+}
+
 func (c *scoreCommand) checkOutput() error {
 	output := cmp.Or(c.Output, standardStream)
 	if sameFile(c.Input, output) || sameFile(c.Recipe, output) {
@@ -127,9 +138,9 @@ func (c *scoreCommand) score(ctx context.Context, e *engine.Engine, record *reco
 	}
 	groups := reader.Groups()
 	if !c.Quiet && isTerminal(os.Stderr) {
-		bar := startProgress(reader.Progress)
-		defer bar.stop()
-		groups = bar.counting(groups)
+		c.bar.start(reader.Progress)
+		defer c.bar.stop()
+		groups = c.bar.counting(groups)
 	}
 	if r.Summary, err = e.Stream(ctx, groups, results); err != nil {
 		return err

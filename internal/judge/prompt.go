@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,7 +67,18 @@ func Response(r *assay.Rollout) string {
 		return transcript(r.Messages)
 	}
 	reply, _ := reward.Reply(r.Text)
-	return strings.TrimSpace(reply)
+	return turn(reply)
+}
+
+var turnMarker = regexp.MustCompile(`(?im)^([ \t]*)\[(system|developer|user|assistant|tool|function|call)\]`)
+
+// turn returns one turn's text, unable to pass for several: a rollout must
+// not be able to write its tool's result.
+func turn(text string) string {
+	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") && !strings.Contains(text, "]\n") && !strings.Contains(text, "\n[") {
+		return text
+	}
+	return turnMarker.ReplaceAllString(text, "$1⁅$2]")
 }
 
 func transcript(messages []assay.Message) string {
@@ -76,9 +88,9 @@ func transcript(messages []assay.Message) string {
 		if m.Role == "assistant" {
 			content, _ = reward.Reply(content)
 		}
-		b.WriteString("[" + m.Role + "]\n" + strings.TrimSpace(content) + "\n")
+		b.WriteString("[" + m.Role + "]\n" + turn(content) + "\n")
 		for _, call := range m.ToolCalls {
-			b.WriteString("calls " + call.Name + "(" + call.Arguments + ")\n")
+			b.WriteString("[call] " + turn(call.Name+"("+call.Arguments+")") + "\n")
 		}
 	}
 	return strings.TrimSpace(b.String())

@@ -1,10 +1,10 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"iter"
 	"slices"
 	"strings"
 
@@ -45,15 +45,26 @@ func findVerdict(reply string, schema *llm.Schema, data []string) ([]byte, error
 	}
 	var planted [][]byte
 	for _, text := range data {
-		for object := range objects(text, true) {
+		found, complete := objects(text, true)
+		for _, object := range found {
 			if encoded, err := read(object); err == nil {
 				planted = append(planted, encoded)
 			}
 		}
+		// What the data may hide, the reply must not be able to quote.
+		if !complete {
+			if _, err := jsonx.Parse(reply); err != nil || strings.Contains(text, strings.TrimSpace(reply)) {
+				return nil, errors.New("it is not one JSON object of its own and nothing else")
+			}
+		}
+	}
+	found, complete := objects(reply, false)
+	if !complete {
+		return nil, errNoObject
 	}
 	var verdict []byte
 	problem := errNoObject
-	for object := range objects(reply, false) {
+	for _, object := range found {
 		encoded, err := read(object)
 		same := func(other []byte) bool { return string(other) == string(encoded) }
 		switch {
@@ -76,33 +87,30 @@ func findVerdict(reply string, schema *llm.Schema, data []string) ([]byte, error
 
 var errNoObject = errors.New("it holds no valid JSON object")
 
-// maxObjects bounds the search of one text, whose cost would otherwise be
-// quadratic in a loop of opening braces.
-const maxObjects = 64
-
-// objects yields each stretch of text that starts like a JSON object with a
+// objects returns each stretch of text that starts like a JSON object with a
 // key and runs to the matching brace. With nested, it looks inside them too.
-func objects(text string, nested bool) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for tried := 0; tried < maxObjects; {
-			i := strings.IndexByte(text, '{')
-			if i < 0 {
-				return
-			}
-			text = text[i:]
-			size := 0
-			if strings.HasPrefix(strings.TrimLeft(text[1:], " \t\r\n"), `"`) {
-				size, tried = objectSize(text), tried+1
-			}
-			if size > 0 && !yield(text[:size]) {
-				return
-			}
-			if size == 0 || nested {
-				size = 1
-			}
-			text = text[size:]
+// It gives up, incomplete, where that would take more than linear time.
+func objects(text string, nested bool) (found []string, complete bool) {
+	for budget := 16*len(text) + 1024; budget > 0; {
+		i := strings.IndexByte(text, '{')
+		if i < 0 {
+			return found, true
 		}
+		text = text[i:]
+		size := 0
+		if strings.HasPrefix(strings.TrimLeft(text[1:], " \t\r\n"), `"`) {
+			size = objectSize(text)
+			budget -= cmp.Or(size, len(text))
+		}
+		if size > 0 {
+			found = append(found, text[:size])
+		}
+		if size == 0 || nested {
+			size = 1
+		}
+		text = text[size:]
 	}
+	return found, false
 }
 
 // objectSize returns the length of the object that text starts with, or 0 if it never closes.

@@ -51,6 +51,10 @@ type chat struct {
 
 func (*chat) path() string { return "chat/completions" }
 
+func (c *chat) sample() int { return c.Sample }
+
+func (c *chat) hasSchema() bool { return c.Schema != nil }
+
 func (c *chat) restore(cached []byte) error {
 	reply := new(Reply)
 	if err := json.Unmarshal(cached, reply); err != nil {

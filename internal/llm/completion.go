@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -53,6 +54,9 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 		InputTokens:  cmp.Or(max(counted.Prompt, 0), c.bytes()/4+1),
 		OutputTokens: cmp.Or(max(counted.Completion, 0), (len(message.Content)+len(message.Reasoning)+len(message.ReasoningContent))/4),
 	}
+	if counted.Prompt <= 0 {
+		usage.Estimated = 1
+	}
 	usage.CachedTokens = min(max(counted.Details.Cached, 0), usage.InputTokens)
 
 	text, thought, finished := splitThinking(message.Content)
@@ -77,7 +81,7 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 	case reason == "length" && !c.FirstToken:
 		f.Cause, f.Detail = causeCutOff, fmt.Sprintf("it ran past %d tokens", usage.OutputTokens)
 		c.shorten(usage)
-	case reason != "stop" && reason != "tool_calls" && reason != "length" && reason != "":
+	case !slices.Contains([]string{"stop", "tool_calls", "length", "", "eos", "eos_token", "end_turn"}, reason):
 		f.remedy, f.Cause, f.Detail = resend, causeServer, fmt.Sprintf("generation ended with %.40q", reason)
 	case !finished:
 		f.Detail = "its thinking never ends"

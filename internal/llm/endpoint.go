@@ -2,6 +2,7 @@ package llm
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -41,6 +42,8 @@ var quirkSigns = []struct {
 type endpoint struct {
 	base   *url.URL
 	quirks atomic.Uint32
+	// tookSchema records an answer to a request with a schema.
+	tookSchema atomic.Bool
 
 	// Guarded by the mutex of its endpoints.
 	inFlight  int
@@ -49,8 +52,6 @@ type endpoint struct {
 }
 
 func (e *endpoint) known() quirks { return quirks(e.quirks.Load()) }
-
-func (e *endpoint) learn(q quirks) { e.quirks.Or(uint32(q)) }
 
 // String leaves out the query, which is no part of the server's name.
 func (e *endpoint) String() string { return e.base.Scheme + "://" + e.base.Host + e.base.Path }
@@ -111,7 +112,8 @@ func (s *endpoints) pick(avoid *endpoint) *endpoint {
 	return best
 }
 
-func (s *endpoints) done(e *endpoint, healthy bool) {
+// done reports whether the endpoint keeps failing while another does not.
+func (s *endpoints) done(e *endpoint, healthy bool) (alone bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if e.inFlight--; healthy {
@@ -120,4 +122,5 @@ func (s *endpoints) done(e *endpoint, healthy bool) {
 		e.faults++
 		e.restUntil = time.Now().Add(2 * backoff(e.faults))
 	}
+	return e.faults > 2 && slices.ContainsFunc(s.all, func(other *endpoint) bool { return other.faults == 0 })
 }

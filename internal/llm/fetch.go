@@ -14,6 +14,8 @@ type fault struct {
 	after time.Duration
 	// quirk is what to send differently, for the remedy adapt.
 	quirk quirks
+	// local reports that this replica keeps failing while another works.
+	local bool
 }
 
 // A remedy is what to do about a fault.
@@ -47,7 +49,7 @@ func (m *Model) fetch(ctx context.Context, c call, keep func([]byte) error) ([]b
 		reply, e, f, err := m.attempt(ctx, c, last, trial, keep)
 		if f == nil {
 			if err == nil {
-				e.learn(trial)
+				m.learn(e, trial)
 			}
 			return reply, err
 		}
@@ -69,11 +71,21 @@ func (m *Model) fetch(ctx context.Context, c call, keep func([]byte) error) ([]b
 		case f.remedy == adapt && f.quirk == guessNoSchema:
 			trial |= noSchema
 		case f.remedy == adapt:
-			e.learn(f.quirk)
+			m.learn(e, f.quirk)
 		case f.remedy == resend || f.remedy == slowDown:
 			if err := sleep(ctx, max(f.after, backoff(faults[f.remedy]))); err != nil {
 				return nil, err
 			}
+		}
+	}
+}
+
+// learn remembers what a server refuses, and says so once.
+func (m *Model) learn(e *endpoint, q quirks) {
+	fresh := q &^ quirks(e.quirks.Or(uint32(q)))
+	for _, sign := range quirkSigns {
+		if fresh&sign.quirk != 0 && sign.quirk != newLimitField {
+			m.logf("%s refuses %s, so requests go without it", e, sign.words[0])
 		}
 	}
 }
@@ -117,12 +129,16 @@ func (m *Model) attempt(ctx context.Context, c call, avoid *endpoint, trial quir
 func (m *Model) exchange(ctx context.Context, c call, e *endpoint, trial quirks) (reply []byte, usage Usage, f *fault) {
 	body, f := m.post(ctx, c, e, e.known()|trial)
 	if f == nil {
+		if trial == 0 && c.hasSchema() {
+			e.tookSchema.Store(true)
+		}
 		reply, usage, f = c.receive(body)
 	}
 	works := f == nil || f.remedy == giveUp || f.remedy == reask || f.remedy == adapt
-	m.endpoints.done(e, works || f.remedy == slowDown)
-	if works {
+	if local := m.endpoints.done(e, works); works {
 		m.health.saw()
+	} else {
+		f.local = local
 	}
 	return reply, usage, f
 }

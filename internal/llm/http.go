@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +40,7 @@ func (m *Model) post(ctx context.Context, c call, e *endpoint, q quirks) ([]byte
 		}
 		return nil, &fault{Failure: Failure{Cause: causeServer, Detail: err.Error()}, remedy: resend}
 	case response.StatusCode != http.StatusOK:
-		return nil, classify(response, body, applies)
+		return nil, classify(response, body, applies, !e.tookSchema.Load())
 	}
 	return body, nil
 }
@@ -67,8 +68,13 @@ func (m *Model) send(ctx context.Context, method, address string, buffer *[]byte
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
 	// Servers repeat a key that they refuse. A placeholder such as "EMPTY" or
 	// "x" is no secret, and may be part of a reply.
-	if key := []byte(m.key); len(key) >= 8 || len(key) >= 4 && response.StatusCode != http.StatusOK {
-		body = bytes.ReplaceAll(body, key, []byte("[key]"))
+	if len(m.key) >= 8 || len(m.key) >= 4 && response.StatusCode != http.StatusOK {
+		// Some JSON encoders escape the slash and the plus of Base64.
+		for _, spelling := range []string{m.key, strings.ReplaceAll(m.key, "/", `\/`), strings.ReplaceAll(m.key, "+", `\u002B`), strings.ReplaceAll(m.key, "=", `\u003d`)} {
+			if bytes.Contains(body, []byte(spelling)) {
+				body = bytes.ReplaceAll(body, []byte(spelling), []byte("[key]"))
+			}
+		}
 	}
 	return response, body, err
 }
@@ -95,8 +101,8 @@ func (b *onceBody) Read(p []byte) (int, error) {
 func (*onceBody) Close() error { return nil }
 
 // classify decides what an error status calls for.
-func classify(response *http.Response, body []byte, applies func(quirks) bool) *fault {
-	status, text := response.StatusCode, strings.ToLower(string(body[:min(len(body), 4<<10)]))
+func classify(response *http.Response, body []byte, applies func(quirks) bool, schemaUnproven bool) *fault {
+	status, text := response.StatusCode, complaint(body)
 	says := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 	}
@@ -127,11 +133,24 @@ func classify(response *http.Response, body []byte, applies func(quirks) bool) *
 		f.remedy, f.Cause = slowDown, causeOverload
 	case retry == "true" || status >= 500 || status == http.StatusRequestTimeout || status == http.StatusConflict:
 		f.remedy, f.Cause = resend, causeServer
-	case malformed && says("unsupported", "not supported", "unknown", "unrecognized", "not permitted") && !says("image") && applies(noSchema):
-		// Of the fields that a server may not know, the schema is the likeliest.
+	case malformed && schemaUnproven && applies(noSchema):
+		// Servers refuse a schema in all manner of words.
 		f.remedy, f.quirk = adapt, guessNoSchema
 	}
 	return f
+}
+
+// echoedInput is where a validation error starts to repeat the request.
+var echoedInput = regexp.MustCompile(`["']input\\?["']\s*:`)
+
+// complaint returns an error body in lower case, short of any copy of the
+// request, in which every field's name would be found.
+func complaint(body []byte) string {
+	body = body[:min(len(body), 4<<10)]
+	if echo := echoedInput.FindIndex(body); echo != nil {
+		body = body[:echo[0]]
+	}
+	return strings.ToLower(string(body))
 }
 
 // errorMessage finds the message in any of the servers' error bodies.

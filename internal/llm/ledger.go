@@ -16,7 +16,9 @@ type Usage struct {
 	// Tokens are as the server reports them, or estimated if it does not.
 	// CachedTokens are the part of InputTokens that it reported as cached.
 	InputTokens, CachedTokens, OutputTokens int
-	Cost                                    float64
+	// Estimated counts the replies that came without a count of tokens.
+	Estimated int
+	Cost      float64
 }
 
 // A ledger adds up usage.
@@ -34,6 +36,7 @@ func (l *ledger) add(u Usage) {
 	l.Reused += u.Reused
 	l.Failed += u.Failed
 	l.Faults += u.Faults
+	l.Estimated += u.Estimated
 	l.InputTokens += u.InputTokens
 	l.CachedTokens += u.CachedTokens
 	l.OutputTokens += u.OutputTokens

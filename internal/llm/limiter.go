@@ -16,12 +16,13 @@ import (
 type limiter struct {
 	ceiling int
 
-	mu       sync.Mutex
-	limit    int
-	inFlight int
-	waiters  []chan struct{}
-	queued   int  // calls that wait, for a slot or for anything else
-	opening  bool // no rejection yet
+	mu         sync.Mutex
+	limit      int
+	inFlight   int
+	waiters    []chan struct{}
+	queued     int  // calls that wait, for a slot or for anything else
+	rejections int  // since the start
+	opening    bool // no rejection yet
 	// successes counts those since the limit last rose, and rises counts the
 	// times it has risen since the last rejection.
 	successes, rises int
@@ -83,11 +84,16 @@ func (l *limiter) release(f *fault) {
 	defer l.mu.Unlock()
 	l.inFlight--
 	switch {
+	case f != nil && f.local:
+		// The first faults of a broken replica looked like overload.
+		l.opening = l.opening || l.rejections < 8
 	case f != nil && (f.remedy == slowDown || f.remedy == resendOne):
+		l.rejections++
 		l.limit, l.opening, l.rises = max(l.limit-1, 1), false, 0
-		// With nothing else in flight, the server objects to any call at all.
+		// With nothing else in flight, the server objects to any call at all,
+		// which says nothing about how many it will take after the pause.
 		if l.inFlight == 0 && f.after > 0 {
-			l.pausedUntil = time.Now().Add(min(f.after, time.Minute))
+			l.pausedUntil, l.opening = time.Now().Add(min(f.after, time.Minute)), true
 		}
 	case f == nil && l.limit < l.ceiling && len(l.waiters) > 0:
 		// Each rise that goes unpunished after the first few brings the next sooner.

@@ -116,7 +116,8 @@ func TestOneBadInput(t *testing.T) {
 		"500":             {mock.Reply{Fault: mock.ServerError}, "server error: 500: something broke", 8},
 		"hang":            {mock.Reply{Fault: mock.Hang}, "timeout: no reply within 2m0s", 2},
 		"refusal":         {mock.Reply{Fault: mock.Refusal}, "model refused", 1},
-		"400":             {mock.Reply{Status: 400, Content: `{"object": "error", "message": "bad image"}`}, "request rejected: 400: bad image", 1},
+		"400":             {mock.Reply{Status: 400, Content: `{"object": "error", "message": "bad image"}`}, "request rejected: 400: bad image", 2}, // once more, without the unproven schema
+		"unprocessable":   {mock.Reply{Status: 415}, "request rejected: 415", 1},
 		"too long":        {mock.Reply{Status: 400, Content: `{"error": {"code": 400, "type": "exceed_context_size_error"}}`}, "prompt too long", 1},
 		"no retry":        {mock.Reply{Status: 500, Header: map[string]string{"X-Should-Retry": "false"}}, "request rejected", 1},
 		"no projector":    {mock.Reply{Status: 500, Content: `{"error": "image input is not supported"}`}, "request rejected", 1},
@@ -176,6 +177,41 @@ func TestQuirksAreLearntOnce(t *testing.T) {
 	before := server.Stats().Requests
 	if askMany(t, m, 5); server.Stats().Requests != before+5 {
 		t.Errorf("%d requests for 5 calls", server.Stats().Requests-before)
+	}
+}
+
+func TestARefusalCostsOnlyTheSchema(t *testing.T) {
+	for _, refusal := range []string{"Constrained decoding is off.", `{"detail": [{"loc": ["body", "response_format"], "input": {"seed": 0, "temperature": 0}}]}`} {
+		server := &mock.Server{Record: true, Script: func(r *mock.Request) mock.Reply {
+			if r.Schema != nil {
+				return mock.Reply{Status: 422, Content: refusal}
+			}
+			return echo(r)
+		}}
+		m := connect(t, server, "", nil)
+		failed := append(askMany(t, m, 1), askMany(t, m, 1)...)
+		if sent := server.Requests(); failed != nil || len(sent) != 3 || sent[2].Fields["temperature"] == nil {
+			t.Errorf("%s: %d requests, %v", refusal, len(sent), failed)
+		}
+	}
+}
+
+func TestADiscoveredNameIsInTheKey(t *testing.T) {
+	name, chat, cache := "", &mock.Server{Script: echo}, new(memoryCache)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			fmt.Fprint(w, name)
+		} else {
+			chat.ServeHTTP(w, r)
+		}
+	}))
+	defer server.Close()
+	for i, listing := range []string{`{"data": [{"id": "a"}]}`, `{"data": [{"id": "b"}]}`, "the server is off"} {
+		name = listing
+		_, err := ask(t.Context(), judgetest.Model(t, "judge", "url: "+server.URL, llm.Options{Cache: cache}), request("x"))
+		if want := min(i+1, 2); err != nil || chat.Stats().Requests != want {
+			t.Errorf("%s: %d requests, %v", listing, chat.Stats().Requests, err)
+		}
 	}
 }
 
@@ -256,7 +292,7 @@ func TestUnderLoad(t *testing.T) {
 			}
 			return echo(r)
 		}}
-		if failed := askMany(t, connect(t, server, "", nil), 100); failed != nil || server.Stats().Requests > 110 {
+		if failed := askMany(t, connect(t, server, "", nil), 100); failed != nil || server.Stats().Requests > 110 || time.Since(start) > 21*time.Second {
 			t.Errorf("%v, %+v", failed, server.Stats())
 		}
 	}))
@@ -289,13 +325,17 @@ type hosts map[string]*mock.Server
 func (h hosts) RoundTrip(r *http.Request) (*http.Response, error) { return h[r.URL.Host].RoundTrip(r) }
 
 func TestFailover(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		servers := hosts{"a": {FaultRate: 1, Faults: []mock.Fault{mock.Dropped}}, "b": {Script: echo, Latency: aSecond}, "c": {Script: echo, Latency: aSecond}}
-		failed := askMany(t, connect(t, servers, "url: ['http://a', 'http://b', 'http://c']", nil), 600)
-		if a, b, c := servers["a"].Stats().Requests, servers["b"].Stats().Requests, servers["c"].Stats().Requests; failed != nil || a > 60 || min(b, c) < 250 {
-			t.Errorf("%d, %d and %d requests; %v", a, b, c, failed)
-		}
-	})
+	for name, broken := range map[string]mock.Reply{"dropped": {Fault: mock.Dropped}, "loading": {Status: 503}} {
+		t.Run(name, onFakeClock(func(t *testing.T) {
+			servers := hosts{"a": {Script: func(*mock.Request) mock.Reply { return broken }}, "b": {Script: echo, Latency: aSecond}, "c": {Script: echo, Latency: aSecond}}
+			start := time.Now()
+			failed := askMany(t, connect(t, servers, "url: ['http://a', 'http://b', 'http://c']", nil), 600)
+			a, b, c := servers["a"].Stats().Requests, servers["b"].Stats().Requests, servers["c"].Stats().Requests
+			if failed != nil || a > 60 || min(b, c) < 250 || time.Since(start) > 25*time.Second {
+				t.Errorf("%d, %d and %d requests in %v; %v", a, b, c, time.Since(start), failed)
+			}
+		}))
+	}
 }
 
 func TestWhatStopsARun(t *testing.T) {
@@ -329,7 +369,8 @@ func TestCacheKey(t *testing.T) {
 		paid   bool
 	}{
 		{"", 0, 1, true}, {"", 0, 2, false}, {"timeout: 1s\nconcurrency: 3", 0, 1, false},
-		{"", 1, 1, true}, {"url: http://other/v1", 0, 1, true}, {"body: {top_k: 1}", 0, 1, true}, {"cache: off", 0, 1, true},
+		{"", 1, 1, true}, {"body: {seed: 7}", 0, 1, true}, {"body: {seed: 7}", 1, 1, true},
+		{"url: http://other/v1", 0, 1, true}, {"body: {top_k: 1}", 0, 1, true}, {"cache: off", 0, 1, true},
 		{"revision: a", 0, 1, true}, {"revision: a\nurl: http://moved/v1", 0, 1, false}, {"revision: b", 0, 1, true},
 		{"cache: step", 0, 1, true}, {"cache: step", 0, 1, false}, {"cache: step", 0, 2, true},
 	} {
@@ -373,6 +414,11 @@ func TestARefusedKeyIsNotRepeated(t *testing.T) {
 	_, err := ask(t.Context(), judgetest.Model(t, "judge", "api_key_env: JUDGE_KEY\nurl: "+server.URL, llm.Options{}), request("x"))
 	if got := outcome(err); !strings.Contains(got, "401: Incorrect API key provided: [key]") {
 		t.Errorf("got %s", got)
+	}
+	t.Setenv("JUDGE_KEY", "base64/secret")
+	escaping := &mock.Server{Script: func(*mock.Request) mock.Reply { return mock.Reply{Status: 401, Content: `{"error": "base64\/secret"}`} }}
+	if _, err := ask(t.Context(), connect(t, escaping, "api_key_env: JUDGE_KEY", nil), request("x")); strings.Contains(outcome(err), "secret") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -34,7 +34,7 @@ type Model struct {
 	config Config
 	opts   Options
 	client *http.Client
-	// identity is what, besides the request, decides a reply.
+	// identity names the weights, as far as the recipe tells.
 	identity string
 
 	limiter  *limiter
@@ -84,7 +84,7 @@ func New(label string, config Config, opts Options) (*Model, error) {
 	if config.Revision != "" {
 		weights = []string{config.Revision}
 	}
-	m.identity = fmt.Sprintf("%q %q", config.Name, weights)
+	m.identity = fmt.Sprintf("%q", weights)
 	m.client = &http.Client{
 		Transport: cmp.Or[http.RoundTripper](opts.Transport, newTransport(config.Concurrency)),
 		// A redirect would turn a POST into a GET, or carry the prompt elsewhere.
@@ -150,16 +150,36 @@ func (m *Model) connect(ctx context.Context) error {
 		m.endpoints.add(u)
 	}
 	if m.name == "" {
-		// A server that lists nothing may not need a name, and says so if it does.
-		switch listed := m.listModels(ctx); {
-		case len(listed) == 1:
-			m.name = listed[0].ID
-		case len(listed) > 1:
-			return m.stop("the server has %d models, such as %q; choose one with `model` or OPENAI_MODEL", len(listed), listed[0].ID)
+		if err := m.discoverName(ctx); err != nil {
+			return err
 		}
 	}
 	m.connected = true
 	return nil
+}
+
+// discoverName takes the one model that the server lists. The cache remembers
+// it, so that stored replies are found when the server is off. A server that
+// lists nothing may not need a name, and says so if it does.
+func (m *Model) discoverName(ctx context.Context) (err error) {
+	var listed []listing
+	if m.opts.Transport == nil {
+		listed = m.listModels(ctx)
+	}
+	key, cache := sha256.Sum256([]byte("name of "+m.identity)), m.opts.Cache
+	switch {
+	case len(listed) > 1:
+		return m.stop("the server has %d models, such as %q; choose one with `model` or OPENAI_MODEL", len(listed), listed[0].ID)
+	case len(listed) == 1:
+		if m.name = listed[0].ID; cache != nil {
+			err = cache.Put(ctx, key, []byte(m.name))
+		}
+	case cache != nil:
+		var name []byte
+		name, _, err = cache.Get(ctx, key)
+		m.name = string(name)
+	}
+	return err
 }
 
 // stop returns an error that ends the run.
@@ -177,6 +197,9 @@ func (m *Model) logf(format string, args ...any) {
 type call interface {
 	// path is relative to the base URL, or to the server's root if it starts with "/".
 	path() string
+	// sample tells apart calls that must get independent replies.
+	sample() int
+	hasSchema() bool
 	// appendBody appends the request for a server with these quirks.
 	appendBody(b []byte, name string, q quirks) []byte
 	// receive reads a response of status 200, and returns what to cache. Its
@@ -197,6 +220,12 @@ type flight struct {
 
 // do answers a call from the cache, from an identical one in flight, or from a server.
 func (m *Model) do(ctx context.Context, c call) error {
+	if m.config.Name == "" {
+		// The name is part of the key.
+		if err := m.connect(ctx); err != nil {
+			return err
+		}
+	}
 	key := m.cacheKey(ctx, c)
 	for {
 		m.flightsMu.Lock()
@@ -265,11 +294,11 @@ func (m *Model) lead(ctx context.Context, c call, key [32]byte, f *flight) error
 func (m *Model) cacheKey(ctx context.Context, c call) [32]byte {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
-	b := append(append(append((*buffer)[:0], m.identity...), c.path()...), '\n')
+	b := fmt.Appendf((*buffer)[:0], "%s %s %d\n", m.identity, c.path(), c.sample())
 	if m.config.Cache == "step" {
 		b = append(b, scopeOf(ctx).String()...)
 	}
-	*buffer = c.appendBody(b, "", 0)
+	*buffer = c.appendBody(b, m.name, 0)
 	return sha256.Sum256(*buffer)
 }
 

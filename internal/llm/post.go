@@ -39,6 +39,10 @@ type post struct {
 
 func (p *post) path() string { return p.route }
 
+func (*post) sample() int { return 0 }
+
+func (*post) hasSchema() bool { return false }
+
 func (p *post) appendBody(b []byte, name string, _ quirks) []byte {
 	body := maps.Clone(p.body)
 	if name != "" {

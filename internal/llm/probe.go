@@ -132,6 +132,8 @@ func (m *Model) probeCutting(ctx context.Context, size int) Finding {
 	read := m.Usage().InputTokens - before
 	found := Finding{Name: "long prompts", Detail: "one of " + prose.Count(words, "word") + " was read whole"}
 	switch failure, _ := errors.AsType[*Failure](err); {
+	case err == nil && m.Usage().Estimated > 0:
+		found.Doubtful, found.Detail = true, "the server counts no tokens, so a silent cut cannot be noticed; set `context` to its size"
 	case read > 0 && read < words*7/10, size > 0 && read > 0 && read <= size && size < 1<<18:
 		found.Fatal, found.Detail = true, fmt.Sprintf("silently cut: the server read %s of %s; raise its context size, and set `context` so that longer prompts are not sent",
 			prose.Count(read, "token"), prose.Count(words, "word"))
