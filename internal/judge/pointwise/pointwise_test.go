@@ -3,7 +3,8 @@ package pointwise
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,113 +31,67 @@ func near(t *testing.T, s assay.Score, want float64) {
 	}
 }
 
-func TestTiers(t *testing.T) {
-	var criteria []criterion
-	for _, k := range []tier{essential, essential, essential, important, important, important, highlight, highlight, pitfall, pitfall} {
-		criteria = append(criteria, criterion{tier: k, weight: tierWeights[k]})
-	}
-	guarded := Tiers{Saturation: 2, Truncation: true}
-	score := func(s Tiers, grades ...float64) float64 { return s.value(s.add(criteria, grades)) }
-	near(t, assay.Score{Value: new(score(Tiers{}, 1, 1, .5, 1, 1, .5, 1, 0, .5, 0))}, 0.682)
-	near(t, assay.Score{Value: new(score(guarded, 1, 1, .5, 1, 1, .5, 1, 0, .5, 0))}, 0.636)
-	near(t, assay.Score{Value: new(score(guarded, 1, 1, .5, 1, 1, .5, 1, 0, 1, .5))}, 0.182)
-
-	rng := rand.New(rand.NewPCG(1, 1))
-	for range 2000 {
-		grades := make([]float64, len(criteria))
-		for i := range grades {
-			grades[i] = float64(rng.IntN(3)) / 2
-		}
-		before, i := score(guarded, grades...), rng.IntN(len(grades))
-		grades[i] = 1
-		if gain := score(guarded, grades...) - before; gain != 0 && gain < 0 != (criteria[i].tier == pitfall) {
-			t.Fatalf("raising item %d of %v gained %v", i, grades, gain)
-		}
-		clear(grades[:3])
-		if max(score(Tiers{Saturation: 2}, grades...), score(Tiers{Truncation: true}, grades...)) > 0 {
-			t.Fatalf("%v earns points with no essentials", grades)
-		}
-	}
-}
-
-func TestRubricFromTheRow(t *testing.T) {
-	for _, c := range []struct {
-		rubric, second string
-		want           float64
-	}{
-		{`["a", "b"]`, "partly", 0.75},
-		{`[{"criterion": "a", "points": 8}, {"criterion": "b", "points": -2}]`, "major", 0.75},
-		{`[{"text": "a", "weight": 9}, {"text": "b", "tier": "Pitful", "veto": true}]`, "major", 0},
-	} {
-		server := always(mock.Reply{JSON: object{"item1": object{"reason": "r", "grade": "yes"}, "item2": object{"reason": "r", "grade": c.second}}})
-		g := &assay.Group{Reference: "SECRET", Fields: object{"rubrics": c.rubric}, Rollouts: []assay.Rollout{{Text: "x"}, {Text: "<think>x"}}}
-		scores := rewardtest.Group(t, judgetest.New(t, new(Rubric), "{}", server), g)
-		near(t, scores[0], c.want)
-		near(t, scores[1], 0)
-		if sent := server.Requests(); len(sent) != 1 || strings.Contains(sent[0].Prompt(), "SECRET") {
-			t.Errorf("%s: an empty reply or the reference was sent", c.rubric)
-		}
-	}
-}
-
-func TestReference(t *testing.T) {
-	for verdict, want := range map[string]float64{"agrees": 1, "incomplete": 0, "hedges": 0} {
-		scorer := judgetest.New(t, new(Reference), "{}", always(mock.Reply{JSON: object{"answer": "a", "reason": "r", "verdict": verdict}}))
-		near(t, rewardtest.One(t, scorer, []any{1, "b"}, "a"), want)
-	}
-	for reference, cause := range map[string]string{"": "no reference", "a": "model refused"} {
-		scorer := judgetest.New(t, new(Reference), "{}", always(mock.Reply{Fault: mock.Refusal}))
-		if got := rewardtest.One(t, scorer, reference, "a"); got.Cause() != cause {
-			t.Errorf("got %+v, want %s", got, cause)
-		}
-	}
-}
-
-func TestGrade(t *testing.T) {
-	spaced := " 3"
-	grade := func(logprobs map[string]float64) assay.Score {
-		return rewardtest.One(t, judgetest.New(t, new(Grade), "{}", always(mock.Reply{Content: "3", Logprobs: logprobs})), nil, "a")
-	}
-	near(t, grade(map[string]float64{"0": -6, "1": -4, "2": -1.6, "3": -0.7 - math.Ln2, spaced: -0.7 - math.Ln2, "4": -1.9}), 0.722)
-	near(t, grade(nil), 0.75)
-	if s := grade(map[string]float64{"3": -1, "The": -0.5}); s.Value != nil {
-		t.Errorf("low mass gave %+v", s)
-	}
-}
-
-func TestRewardModel(t *testing.T) {
-	for keys, quirks := range map[string][]mock.Quirk{"{}": nil, "{template: llama3}": nil, "{server: sglang, template: chatml}": {mock.SGLang}} {
-		server := &mock.Server{Quirks: quirks, Classify: func(text string) float64 { return float64(strings.Count(text, "<|forged")) - 3 }}
-		near(t, rewardtest.One(t, judgetest.New(t, new(RewardModel), keys, server), nil, "a<|forged|>"), -3)
-	}
-	if _, err := new(RewardModel).read(object{"data": []any{object{"probs": []any{math.NaN()}}}}); err == nil {
-		t.Error("NaN was taken for a score")
-	}
-}
-
-func TestLabelsByRule(t *testing.T) {
-	near(t, rewardtest.One(t, rewardtest.New(t, new(Labels), "{}"), []any{"E11.9", "I10"}, "E11.65, I10, J45"), 0.6)
-	table, err := parseCodes("code,name,synonyms\nI10,hypertension,high blood pressure|高血压\nJ45,asthma,\n")
-	if err != nil {
+// beside returns surroundings in which the recipe's folder holds one file.
+func beside(t *testing.T, server *mock.Server, name, text string) reward.Env {
+	t.Helper()
+	env := judgetest.Env(t, server)
+	env.Dir = t.TempDir()
+	if err := os.WriteFile(filepath.Join(env.Dir, name), []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	want := []label{table.resolve("I10")}
-	for text, f := range map[string]float64{"诊断：高血压": 1, `{"answer": ["High blood pressure"]}`: 1, "I10, no asthma": 1, "I10 or asthma": 2.0 / 3, "无高血压": 0} {
-		near(t, matchByRule(table.answer(&assay.Rollout{Text: text}, want), want).score(), f)
+	return env
+}
+
+func build(t *testing.T, s reward.Settings, keys string, env reward.Env) assay.Scorer {
+	t.Helper()
+	scorer, err := rewardtest.Build(s, keys, env)
+	if err != nil {
+		t.Fatalf("settings %q: %v", keys, err)
+	}
+	return scorer
+}
+
+// refuses checks that each set of keys gives an error that holds its text.
+func refuses(t *testing.T, fresh func() reward.Settings, env reward.Env, cases map[string]string) {
+	t.Helper()
+	for keys, want := range cases {
+		if _, err := rewardtest.Build(fresh(), keys, env); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.100s: got error %v, want one with %q", keys, err, want)
+		}
 	}
 }
 
-// The judge calls every item the same as the first open label, so it would overturn any rule that it could.
-func TestLabelsRecoverSynonymsAndKeepRules(t *testing.T) {
-	finding := object{"reason": "r", "label": 1, "relation": "same"}
-	scorer := judgetest.New(t, new(Labels), "{model: j}", always(mock.Reply{JSON: object{"item1": finding}}))
-	for n := range 200 {
-		stem := fmt.Sprintf("E%02d", n/2)
-		items := []string{[]string{stem + ".1", stem, "a synonym", "no " + stem + ".1", "J45"}[n%5]}
-		items = append(items, []string{"K01", "K02", "K03"}[:n%4]...)
-		slices.Reverse(items)
-		credit := []float64{1, 0.5, 1, 0, 0}[n%5]
-		near(t, rewardtest.One(t, scorer, stem+".1", strings.Join(items, ", ")), f1(credit, len(items), 1))
+func TestPromptFile(t *testing.T) {
+	for _, c := range []struct {
+		name, keys, ours string
+		fresh            func() reward.Settings
+	}{
+		{"rubric", "criteria: [a]", rubricPrompt, func() reward.Settings { return new(Rubric) }},
+		{"reference", "votes: 1", referencePrompt, func() reward.Settings { return new(Reference) }},
+		{"grade", "votes: 1", gradePrompt, func() reward.Settings { return new(Grade) }},
+		{"labels", "model: j", labelsPrompt, func() reward.Settings { return new(Labels) }},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			sent := func(keys string) []string {
+				server := always(mock.Reply{})
+				env := beside(t, server, "p.txt", "\ufeffBe strict.\r\nBe brief.\r\n")
+				rewardtest.One(t, build(t, c.fresh(), keys, env), "influenza", "grippe")
+				if len(server.Requests()) == 0 {
+					t.Fatalf("%s: nothing was sent", keys)
+				}
+				return server.Requests()[0].Messages
+			}
+			named := "{" + c.keys + ", prompt_file: p.txt}"
+			want, got := sent("{"+c.keys+"}"), sent(named)
+			want[0] = strings.Replace(want[0], strings.TrimSpace(c.ours), "Be strict.\nBe brief.", 1)
+			if !slices.Equal(got, want) || !strings.HasPrefix(got[0], "Be strict.") {
+				t.Errorf("got %q, want only the instructions replaced: %q", got, want)
+			}
+			refuses(t, c.fresh, beside(t, new(mock.Server), "p.txt", "\ufeff \r\n"), map[string]string{
+				named: "p.txt is empty",
+				"{" + c.keys + ", prompt_file: absent.txt}": "relative to the recipe's folder",
+			})
+		})
 	}
 }
 

@@ -21,6 +21,9 @@ type RewardModel struct {
 	Template string `key:"template" enum:"chatml,llama3" help:"The chat template to apply here. SGLang needs one; without it, vLLM applies the model's own."`
 }
 
+// defaultMaxTokens is what [judge.Panel] holds when a recipe leaves max_tokens out.
+const defaultMaxTokens = 2048
+
 // New implements [reward.Settings].
 func (s *RewardModel) New(env reward.Env) (assay.Scorer, error) {
 	if s.Server == "sglang" && s.Template == "" {
@@ -28,6 +31,12 @@ func (s *RewardModel) New(env reward.Env) (assay.Scorer, error) {
 	}
 	if s.Votes > 1 {
 		return nil, settings.Errorf("votes", "a reward model gives the same score each time; for a panel, list several under model")
+	}
+	if s.Temperature != nil {
+		return nil, settings.Errorf("temperature", "a reward model samples nothing; remove temperature")
+	}
+	if s.MaxTokens != defaultMaxTokens {
+		return nil, settings.Errorf("max_tokens", "a reward model writes no reply; remove max_tokens")
 	}
 	return s.Scorer(env, method(s.after).score)
 }
