@@ -45,7 +45,7 @@ const (
 	readsText traits = 1 << iota
 	// readsReference makes it an error if several columns could be the reference.
 	readsReference
-	// judgesAnswer gives a cut-off rollout the lowest value under `truncated: wrong`.
+	// judgesAnswer gives a cut-off rollout 0, or the scorer's floor, under `truncated: wrong`.
 	judgesAnswer
 	// asksNoChat marks a type whose model gives numbers, so that it is not probed as a chat model.
 	asksNoChat
