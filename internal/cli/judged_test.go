@@ -193,7 +193,7 @@ func TestDoctor(t *testing.T) {
 // The smallest real model proves that verdicts are well formed, not that they are good.
 func TestPairwiseOnARealModel(t *testing.T) {
 	for _, style := range []string{"adaptive", "two_call", "critique"} {
-		j := newJob(t, fmt.Sprintf("{gguf: %q, max_text: 30, context: 4096, concurrency: 1}", llamacpptest.GGUF(t)), "{a: {type: pairwise, style: "+style+"}}")
+		j := newJob(t, llamacpptest.Keys(t), "{a: {type: pairwise, style: "+style+"}}")
 		j.write("rows.jsonl", `{"prompt": "What is 2 + 2?", "responses": ["4", "A fish."]}`)
 		if results, summary := j.run(0); strings.Count(results, `"kept":true`) != 2 {
 			t.Errorf("%s: %s%s", style, results, summary)

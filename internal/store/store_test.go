@@ -149,16 +149,15 @@ func TestMigrationsApplyInOrderOrNotAtAll(t *testing.T) {
 func TestUnwritableFolder(t *testing.T) {
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o666))
-	_, err := Open(t.Context(), filepath.Join(dir, "file", "store"))
-	wantError(t, err, "--store PATH", "--store none")
-
+	locations := []string{filepath.Join("file", "store")}
 	check(t, os.Chmod(dir, 0o555))
 	defer func() { check(t, os.Chmod(dir, 0o777)) }()
-	if os.Mkdir(filepath.Join(dir, "probe"), 0o777) == nil {
-		t.Skip("permissions do not bind this user")
+	// Permissions do not bind root, whom only the file in the way can stop.
+	if os.Mkdir(filepath.Join(dir, "probe"), 0o777) != nil {
+		locations = append(locations, "folder", "file.db")
 	}
-	for _, name := range []string{"folder", "file.db"} {
-		_, err := Open(t.Context(), filepath.Join(dir, name))
+	for _, location := range locations {
+		_, err := Open(t.Context(), filepath.Join(dir, location))
 		wantError(t, err, "--store PATH", "--store none")
 	}
 }

@@ -1,7 +1,6 @@
 package pointwise
 
 import (
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -96,7 +95,7 @@ func TestPromptFile(t *testing.T) {
 }
 
 func TestRealModel(t *testing.T) {
-	model := judgetest.Model(t, "judge", fmt.Sprintf("{gguf: %q, max_text: 60, context: 2048, concurrency: 1}", llamacpptest.GGUF(t)), llm.Options{})
+	model := judgetest.Model(t, "judge", llamacpptest.Keys(t), llm.Options{})
 	env := reward.Env{Model: func(string) (*llm.Model, error) { return model, nil }}
 	g := &assay.Group{Prompt: []assay.Message{{Role: "user", Content: "What is the flu called?"}}, Reference: "influenza", Rollouts: []assay.Rollout{{Text: "grippe"}}}
 	for keys, s := range map[string]reward.Settings{"{criteria: [Names the disease]}": new(Rubric), "{}": new(Reference), "{explain: true}": new(Grade), "{model: judge}": new(Labels)} {

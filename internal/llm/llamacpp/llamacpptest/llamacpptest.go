@@ -2,6 +2,7 @@
 package llamacpptest
 
 import (
+	"fmt"
 	"os"
 	"testing"
 
@@ -20,4 +21,12 @@ func GGUF(t testing.TB) string {
 		t.Skip(err)
 	}
 	return path
+}
+
+// Keys returns the recipe keys of the model at [GGUF], set for short replies.
+// It has one thread, since test packages run side by side and llama.cpp's
+// threads spin while they wait for each other.
+func Keys(t testing.TB) string {
+	t.Helper()
+	return fmt.Sprintf("{gguf: %q, gguf_args: [-t, 1, -fa, off, -ctk, f32, -ctv, f32], max_text: 20, context: 4096, concurrency: 1}", GGUF(t))
 }
