@@ -20,6 +20,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # What onFakeClock wraps is a test's body, not a helper.
+      - linters: [thelper]
+        source: onFakeClock\(
 formatters:
   enable:
     - gofmt
