@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 const groupSize = 8
@@ -33,7 +34,7 @@ func scale(s *session) error {
 			if err := errors.Join(w.Flush(), f.Close()); err != nil {
 				return err
 			}
-			u, err := s.score(input, "math-concise", filepath.Join(s.dir, "scale.db"), output)
+			u, err := s.scoreThrice(input, output)
 			if err != nil {
 				return err
 			}
@@ -45,6 +46,21 @@ func scale(s *session) error {
 			s.verdict(0 < large.PeakBytes && large.PeakBytes < 200e6 && ratio <= 12, "200 MB, a ratio of at most 12"))
 	}
 	return nil
+}
+
+// scoreThrice returns the median time and the highest peak of three runs, each on a new store.
+func (s *session) scoreThrice(input, output string) (u usage, err error) {
+	store := filepath.Join(s.dir, "scale")
+	var times []time.Duration
+	for range 3 {
+		run, err := s.score(input, "math-concise", store, output)
+		if err := errors.Join(err, os.RemoveAll(store)); err != nil {
+			return u, err
+		}
+		times, u.PeakBytes = append(times, run.Wall), max(u.PeakBytes, run.PeakBytes)
+	}
+	u.Wall = median(times)
+	return u, nil
 }
 
 // response returns some 400 bytes that are right about half the time.
