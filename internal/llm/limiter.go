@@ -22,7 +22,7 @@ type limiter struct {
 	waiters    []chan struct{}
 	queued     int  // calls that wait, for a slot or for anything else
 	rejections int  // since the start
-	opening    bool // no rejection yet
+	opening    bool // slots open on a timer until the next rejection
 	// successes counts those since the limit last rose, and rises counts the
 	// times it has risen since the last rejection.
 	successes, rises int
@@ -31,7 +31,8 @@ type limiter struct {
 	changed          chan struct{} // if not nil, closed when a call leaves
 }
 
-// probeEvery bounds the calls wasted on a server at capacity to one in this many.
+// probeEvery is how many successes earn one more slot, and so about how many
+// calls a server at capacity answers for each one that it rejects.
 const probeEvery = 20
 
 func newLimiter(ceiling int) *limiter {
