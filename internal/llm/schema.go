@@ -107,7 +107,8 @@ func (s *Schema) draw() string {
 		}
 		return strings.Join(parts, " | ")
 	case s.kind == "string":
-		return `"<` + s.hint + `>"`
+		// Without quotes, since small models copy whatever is already valid JSON.
+		return "<text: " + s.hint + ">"
 	case s.kind == "array":
 		return fmt.Sprintf("[%s, … %d to %d of these]", s.item, s.min, s.max)
 	}
@@ -155,6 +156,9 @@ func (s *Schema) conform(v any, path string) (_ any, err error) {
 	}
 	text, isText := v.(string)
 	if s.options == nil && isText {
+		if s.isPlaceholder(text) {
+			return nil, fmt.Errorf("%s repeats the form's placeholder; write your own words there", path)
+		}
 		return text, nil
 	}
 	number, isNumber := assay.Number(v)
@@ -170,4 +174,11 @@ func (s *Schema) conform(v any, path string) (_ any, err error) {
 		return nil, fmt.Errorf("%s is not %s", path, s)
 	}
 	return s.options[i], nil
+}
+
+// isPlaceholder reports whether free text is only the sketch, copied. A model
+// that does that has not read the data, whatever verdict follows.
+func (s *Schema) isPlaceholder(text string) bool {
+	inner, bracketed := strings.CutPrefix(strings.TrimSpace(text), "<")
+	return bracketed && strings.EqualFold(strings.TrimPrefix(strings.TrimSuffix(inner, ">"), "text: "), s.hint)
 }

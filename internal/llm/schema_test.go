@@ -1,0 +1,15 @@
+package llm
+
+import "testing"
+
+func TestACopiedPlaceholderIsNoReply(t *testing.T) {
+	schema := Object(Field("reason", Text("one sentence")))
+	for text, usable := range map[string]bool{
+		"<one sentence>": false, " <Text: one sentence>": false, "<text: one sentence": false,
+		"one sentence": true, "<b> is left open": true, "": true,
+	} {
+		if _, err := schema.Conform(map[string]any{"reason": text}); (err == nil) != usable {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
