@@ -21,13 +21,23 @@ type Finding struct {
 	Fatal, Doubtful bool
 }
 
-// Doctor probes each model of the recipe with a dozen small calls, and reports
-// each finding as it is made. Build the engine without a cache for it.
+// Doctor probes the recipe's sandbox, workers and models, these with a dozen small
+// calls, and reports each finding as it is made. Build the engine without a cache for it.
 func (e *Engine) Doctor(ctx context.Context, report func(Finding)) {
-	for _, m := range e.models {
-		about := func(f llm.Finding) {
-			report(Finding{Subject: "model " + m.Label(), Name: f.Name, Detail: f.Detail, Fatal: f.Fatal, Doubtful: f.Doubtful})
+	on := func(subject string) func(llm.Finding) {
+		return func(f llm.Finding) {
+			report(Finding{Subject: subject, Name: f.Name, Detail: f.Detail, Fatal: f.Fatal, Doubtful: f.Doubtful})
 		}
+	}
+	for _, r := range e.resources {
+		if err := r.Start(ctx); err != nil {
+			on(r.title)(llm.Finding{Name: "starts", Detail: err.Error(), Fatal: true})
+		} else {
+			r.Probe(ctx, on(r.title))
+		}
+	}
+	for _, m := range e.models {
+		about := on("model " + m.Label())
 		if m.scalar != nil || m.Probe(ctx, about) {
 			about(m.judgeKnownPairs(ctx))
 		}

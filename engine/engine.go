@@ -28,9 +28,11 @@ type Options struct {
 	Log io.Writer
 	// Progress is called, from any goroutine, as each group has been scored.
 	Progress func(rollouts int)
-	// DryRun contacts no model and adds nothing to the cache. The summary then
-	// counts the calls that a run would make, and the scores are arbitrary.
+	// DryRun contacts no server, runs no code and adds nothing to the cache. The
+	// summary then counts the calls that a run would make, and the scores are arbitrary.
 	DryRun bool
+	// AllowUnconfined runs model-written code with the user's own rights where no sandbox works.
+	AllowUnconfined bool
 }
 
 // A Cache keeps validated replies under a hash of their request. Calls may overlap.
@@ -39,13 +41,15 @@ type Cache interface {
 	Put(ctx context.Context, key [32]byte, reply []byte) error
 }
 
-// An Engine scores groups by one recipe. It is safe for concurrent use. If the
-// recipe has models, close it when done.
+// An Engine scores groups by one recipe. It is safe for concurrent use. Close it
+// when done.
 type Engine struct {
 	recipe    []byte
 	run       string
 	progress  func(rollouts int) // may be nil
 	models    []*model
+	resources []resource
+	queues    []queue
 	columns   []*column // in the recipe's order
 	order     []*column // in the order of scoring
 	lastGate  *column   // in that order, or nil

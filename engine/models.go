@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/slots"
 )
 
 // A model is one entry under `models`.
@@ -48,18 +49,23 @@ func (b *builder) addModel(name string, node settings.Node) (*model, error) {
 			config.GGUF = beside
 		}
 	}
-	opts := llm.Options{Cache: b.opts.Cache, Log: b.opts.Log}
 	if b.opts.DryRun {
-		// Made-up replies let the calls that depend on a reply be counted too.
-		opts.Transport, opts.Cache = &mock.Server{Lenient: true}, &overlay{under: b.opts.Cache}
 		config.Budget, config.MaxFailureRate = llm.Budget{}, 1
 	}
-	client, err := llm.New(name, config, opts)
+	client, err := llm.New(name, config, b.clientOptions())
 	if err != nil {
 		return nil, err
 	}
-	b.models = append(b.models, &model{Model: client})
+	b.models, b.queues = append(b.models, &model{Model: client}), append(b.queues, client)
 	return b.models[len(b.models)-1], nil
+}
+
+func (b *builder) clientOptions() llm.Options {
+	if b.opts.DryRun {
+		// Made-up replies let the calls that depend on a reply be counted too.
+		return llm.Options{Cache: &overlay{under: b.opts.Cache}, Log: b.opts.Log, Transport: &mock.Server{Lenient: true}}
+	}
+	return llm.Options{Cache: b.opts.Cache, Log: b.opts.Log}
 }
 
 // model finds the model that a reward names. With none in the recipe, the
@@ -107,20 +113,10 @@ func (o *overlay) Put(_ context.Context, key [32]byte, reply []byte) error {
 
 // scoped returns the context for a group's model calls.
 func (e *Engine) scoped(ctx context.Context, g *assay.Group, waiting func()) context.Context {
-	if len(e.models) == 0 || g == nil {
+	if len(e.queues) == 0 || g == nil {
 		return ctx
 	}
-	return llm.WithScope(ctx, llm.Scope{Run: e.run, Step: g.Step, Waiting: waiting})
-}
-
-// awaitRoom waits until no model has a long queue.
-func (e *Engine) awaitRoom(ctx context.Context) error {
-	for _, m := range e.models {
-		if err := m.AwaitRoom(ctx); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+	return slots.OnWait(llm.WithScope(ctx, llm.Scope{Run: e.run, Step: g.Step}), waiting)
 }
 
 // Usage says what each model has been asked so far, also after a failed run.
@@ -134,12 +130,4 @@ func (e *Engine) Usage() []ModelSummary {
 		})
 	}
 	return all
-}
-
-// Close stops any model server that the engine started.
-func (e *Engine) Close() (err error) {
-	for _, m := range e.models {
-		err = errors.Join(err, m.Close())
-	}
-	return err
 }

@@ -26,7 +26,7 @@ const (
 // The first error stops it.
 //
 // There is one worker for each core. A worker whose group starts to wait for
-// a model is replaced, and the new one takes a group only when the models have
+// a model or a process is replaced, and the new one takes a group only when the queues have
 // room. So servers stay busy whatever share of rollouts reaches them, and few
 // more calls are held in memory than are in flight.
 func inOrder[T any](
@@ -39,18 +39,21 @@ func inOrder[T any](
 		size     int64
 		done     chan T
 	}
+	if err := e.start(parent); err != nil {
+		return err
+	}
 	tasks, ctx := errgroup.WithContext(parent)
 	workers := runtime.GOMAXPROCS(0)
 	slots := workers
-	for _, m := range e.models {
-		slots += m.Concurrency()
+	for _, q := range e.queues {
+		slots += q.Concurrency()
 	}
-	pending, queue := make(chan *job, lookahead*workers), make(chan *job, lookahead*slots)
+	pending, ordered := make(chan *job, lookahead*workers), make(chan *job, lookahead*slots)
 	room := semaphore.NewWeighted(lookaheadBytes)
 
 	tasks.Go(func() error {
 		defer close(pending)
-		defer close(queue)
+		defer close(ordered)
 		for g, err := range source {
 			rejected, ok := errors.AsType[*assay.RowError](err)
 			if err != nil && !ok {
@@ -60,7 +63,7 @@ func inOrder[T any](
 			if err := room.Acquire(ctx, j.size); err != nil {
 				return err
 			}
-			if !send(ctx, queue, j) || !send(ctx, pending, j) {
+			if !send(ctx, ordered, j) || !send(ctx, pending, j) {
 				return ctx.Err()
 			}
 		}
@@ -94,7 +97,7 @@ func inOrder[T any](
 		tasks.Go(worker)
 	}
 	tasks.Go(func() error {
-		for j := range queue {
+		for j := range ordered {
 			select {
 			case result := <-j.done:
 				if err := emit(result); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
@@ -122,7 +123,7 @@ func (b *builder) column(node settings.Node) (*column, error) {
 	var keys columnKeys
 	c := &column{name: node.Key, index: len(b.columns)}
 	var err error
-	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name, Seed: b.seed, Dir: b.dir}, ""); err != nil {
+	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name, Seed: b.seed, Dir: b.dir, Log: b.opts.Log}, ""); err != nil {
 		return nil, err
 	}
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
@@ -180,8 +181,17 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		uses = append(uses, m)
 		return m.Model, nil
 	}
+	env.Service = func(service llm.Service) (*llm.Model, error) {
+		return llm.NewService("server of "+env.Name, service, b.clientOptions())
+	}
 	if s.inner, err = own.New(env); err != nil {
 		return nil, node.Locate(err)
+	}
+	if t.traits&runsElsewhere != 0 && b.opts.DryRun {
+		s.inner = reward.Pointwise(func(*assay.Rollout) assay.Score { return reward.Verdict(true, nil) })
+	}
+	if r, ok := s.inner.(reward.Resource); ok {
+		b.addResource("reward "+env.Name, r)
 	}
 	if len(uses) == 1 && t.traits&asksNoChat != 0 {
 		uses[0].scalar = s.inner

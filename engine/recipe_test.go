@@ -6,6 +6,7 @@ import (
 	"errors"
 	"flag"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -99,7 +100,8 @@ func TestDocsListEveryKey(t *testing.T) {
 	for _, s := range sections() {
 		tables[s.name] = settings.Table(s.fields)
 	}
-	for _, path := range []string{"../docs/recipes.md", "../docs/rewards.md", "../docs/advantages.md", "../docs/models.md", "../docs/judges.md", "../docs/pairwise.md"} {
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, path := range pages {
 		page, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)

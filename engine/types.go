@@ -49,6 +49,8 @@ const (
 	judgesAnswer
 	// asksNoChat marks a type whose model gives numbers, so that it is not probed as a chat model.
 	asksNoChat
+	// runsElsewhere marks a type that runs code or calls a server of its own. A dry run passes every rollout instead.
+	runsElsewhere
 )
 
 // of returns empty settings of type S.

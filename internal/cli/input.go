@@ -4,19 +4,19 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/settings"
 )
 
 // inputFlags say how to read a file of rollouts.
 type inputFlags struct {
-	Map          []string `placeholder:"ROLE=COLUMN" help:"Name the column for a role: id, step, prompt, reference, responses, tokens, finish_reason or rewards. Repeat it, or separate with commas."`
-	GroupSize    int      `placeholder:"N" help:"Join rows of one rollout into groups of N consecutive rows."`
-	MaxRowBytes  byteSize `default:"64MiB" placeholder:"SIZE" help:"Reject a larger row (default: ${default})."`
-	MaxResponses int      `default:"1024" placeholder:"N" help:"Reject a larger group (default: ${default})."`
-	MaxDepth     int      `default:"200" placeholder:"N" help:"Reject a row nested deeper (default: ${default})."`
+	Map          []string       `placeholder:"ROLE=COLUMN" help:"Name the column for a role: id, step, prompt, reference, responses, tokens, finish_reason or rewards. Repeat it, or separate with commas."`
+	GroupSize    int            `placeholder:"N" help:"Join rows of one rollout into groups of N consecutive rows."`
+	MaxRowBytes  settings.Bytes `default:"64MiB" placeholder:"SIZE" help:"Reject a larger row (default: ${default})."`
+	MaxResponses int            `default:"1024" placeholder:"N" help:"Reject a larger group (default: ${default})."`
+	MaxDepth     int            `default:"200" placeholder:"N" help:"Reject a row nested deeper (default: ${default})."`
 }
 
 func (f *inputFlags) open(name string, needReference bool) (*dataset.Reader, error) {
@@ -46,20 +46,4 @@ func inputName(name string) string {
 		return "standard input"
 	}
 	return name
-}
-
-// A byteSize is a flag such as 1048576, 512KiB or 64MB.
-type byteSize int
-
-func (s *byteSize) UnmarshalText(text []byte) error {
-	digits := strings.TrimRight(strings.ToLower(string(text)), "kmgib ")
-	unit, known := map[string]uint64{
-		"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30,
-	}[strings.TrimSpace(strings.ToLower(string(text))[len(digits):])]
-	n, err := strconv.ParseUint(digits, 10, 32)
-	if err != nil || !known {
-		return errors.New("want a size such as 64MiB")
-	}
-	*s = byteSize(n * unit)
-	return nil
 }

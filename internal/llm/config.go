@@ -33,6 +33,8 @@ type Config struct {
 	Cache    string `key:"cache" default:"always" enum:"always,step,off" help:"When a stored reply may be used again. Use step for a model that changes during training."`
 	Price    Price  `key:"price" help:"The cost of a million tokens, as {input, cached_input, output}."`
 	Budget   Budget `key:"budget" help:"What one run may spend, as {calls, tokens, cost}. Reaching any of them stops the run."`
+
+	service bool // set by NewService
 }
 
 // Price is the cost of a million tokens, in any currency.
@@ -91,7 +93,7 @@ func (c *Config) resolve() (key string, err error) {
 }
 
 // parseURL reads a base URL. Errors do not repeat it, as it may hold a secret.
-func parseURL(text string) (*url.URL, error) {
+func (c *Config) parseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, settings.Errorf("url", "want a URL such as http://127.0.0.1:8000/v1")
@@ -105,6 +107,8 @@ func parseURL(text string) (*url.URL, error) {
 	if secret {
 		return nil, settings.Errorf("url", "a recipe is recorded with its run, so keep credentials out of the URL; use api_key_env")
 	}
-	u.Path = cmp.Or(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"), "/v1")
+	if !c.service {
+		u.Path = cmp.Or(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/chat/completions"), "/v1")
+	}
 	return u, nil
 }

@@ -61,7 +61,7 @@ func (e *endpoint) url(path string) string {
 	u := *e.base
 	if strings.HasPrefix(path, "/") {
 		u.Path = strings.TrimSuffix(u.Path, "/v1") + path
-	} else {
+	} else if path != "" {
 		u.Path += "/" + path
 	}
 	return u.String()

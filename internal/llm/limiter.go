@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/assay/assay/internal/slots"
 )
 
 // A limiter finds how many calls a server takes at once, up to a ceiling.
@@ -44,9 +46,7 @@ func (l *limiter) queue(ctx context.Context) (release func()) {
 	l.mu.Lock()
 	l.queued++
 	l.mu.Unlock()
-	if waiting := scopeOf(ctx).Waiting; waiting != nil {
-		waiting()
-	}
+	slots.Waiting(ctx)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -97,8 +97,6 @@ type Scope struct {
 	// Run and Step enter the cache key of a model with `cache: step`.
 	Run  string
 	Step *int64
-	// Waiting, if not nil, is called whenever a call is about to wait for a server.
-	Waiting func()
 }
 
 type scopeKey struct{}

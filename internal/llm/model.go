@@ -31,6 +31,7 @@ type Options struct {
 // concurrent use, and connects only when a call is not in the cache.
 type Model struct {
 	label  string // its name in the recipe
+	title  string // what errors call it
 	config Config
 	opts   Options
 	client *http.Client
@@ -56,18 +57,22 @@ type Model struct {
 // New returns the model that a recipe calls label. It makes no request. An
 // error about a key comes from [settings.Errorf].
 func New(label string, config Config, opts Options) (*Model, error) {
+	return newModel(label, "model "+label, config, opts)
+}
+
+func newModel(label, title string, config Config, opts Options) (*Model, error) {
 	key, err := config.resolve()
 	if err != nil {
 		return nil, err
 	}
 	m := &Model{
-		label: label, config: config, opts: opts, key: key, name: config.Name,
+		label: label, title: title, config: config, opts: opts, key: key, name: config.Name,
 		limiter: newLimiter(config.Concurrency), flights: map[[32]byte]*flight{},
 	}
 	// llama.cpp answers to any name, so a name alone does not say which weights replied.
 	var weights []string
 	for _, text := range config.URLs {
-		u, err := parseURL(text)
+		u, err := config.parseURL(text)
 		if err != nil {
 			return nil, err
 		}
@@ -143,13 +148,13 @@ func (m *Model) connect(ctx context.Context) error {
 			}
 			m.local, m.key, address = server, server.Key, server.URL
 		}
-		u, err := parseURL(address)
+		u, err := c.parseURL(address)
 		if err != nil {
 			return err
 		}
 		m.endpoints.add(u)
 	}
-	if m.name == "" {
+	if m.name == "" && !m.config.service {
 		if err := m.discoverName(ctx); err != nil {
 			return err
 		}
@@ -184,12 +189,12 @@ func (m *Model) discoverName(ctx context.Context) (err error) {
 
 // stop returns an error that ends the run.
 func (m *Model) stop(format string, args ...any) error {
-	return fmt.Errorf("model %s: %w", m.label, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s: %w", m.title, fmt.Errorf(format, args...))
 }
 
 func (m *Model) logf(format string, args ...any) {
 	if m.opts.Log != nil {
-		fmt.Fprintf(m.opts.Log, "model %s: %s\n", m.label, fmt.Sprintf(format, args...))
+		fmt.Fprintf(m.opts.Log, "%s: %s\n", m.title, fmt.Sprintf(format, args...))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"path/filepath"
 
@@ -41,6 +42,24 @@ type Env struct {
 	// Model returns the model of that name under `models`. The name "" means
 	// the only one.
 	Model func(name string) (*llm.Model, error)
+	// Service returns the client for a server that is this reward's alone.
+	Service func(llm.Service) (*llm.Model, error)
+	// Log receives news for people. It may be nil.
+	Log io.Writer
+}
+
+// A Resource is something that runs beside the engine, such as a pool of
+// processes. The engine starts and closes a scorer that is one.
+type Resource interface {
+	// Start is called before each batch, perhaps from several goroutines, and
+	// does its work once. Its error ends the run.
+	Start(context.Context) error
+	// Probe reports, for `assay doctor`, on a resource that has started.
+	Probe(context.Context, func(llm.Finding))
+	// Concurrency and AwaitRoom are those of a slots.Pool.
+	Concurrency() int
+	AwaitRoom(context.Context) error
+	Close() error
 }
 
 // Path returns the path of a file that the recipe names.

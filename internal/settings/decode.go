@@ -76,6 +76,10 @@ func (f Field) set(v reflect.Value, n Node) error {
 		v.SetBool(yes)
 	case reflect.Int, reflect.Float64:
 		return f.setNumber(v, n)
+	case reflect.Uint64:
+		if v.Addr().Interface().(*Bytes).UnmarshalText([]byte(n.text)) != nil {
+			return n.unexpected("a size such as 512MiB")
+		}
 	case reflect.Int64:
 		return setDuration(v, n)
 	default:

@@ -42,7 +42,7 @@ func (f Field) schema(t reflect.Type) map[string]any {
 		if f.Enum != nil {
 			schema["enum"] = f.Enum
 		}
-	case reflect.Int64:
+	case reflect.Int64, reflect.Uint64:
 		schema["type"] = []string{"string", "number"}
 	case reflect.Bool:
 		schema["type"] = "boolean"
