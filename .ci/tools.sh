@@ -54,13 +54,20 @@ install_llama_server() {
   ln -sf "$tools/llama.cpp/bin/llama-server" "$tools/bin/"
 }
 
-# install_test_model exports ASSAY_TEST_GGUF, and converts the model once for each
-# version of the converter.
+# install_test_model exports ASSAY_TEST_GGUF, a chat model, and ASSAY_TEST_RERANKER_GGUF,
+# a cross-encoder. It converts each once for each version of the converter.
 install_test_model() {
-  ASSAY_TEST_GGUF=$tools/models/smollm2-135m-$(cksum <.ci/make_gguf.py | cut -d ' ' -f 1).gguf
-  export ASSAY_TEST_GGUF
-  if [[ ! -f $ASSAY_TEST_GGUF ]]; then
-    install_python_tools
-    "$tools/venv/bin/python" .ci/make_gguf.py HuggingFaceTB/SmolLM2-135M-Instruct "$ASSAY_TEST_GGUF"
-  fi
+  local version
+  version=$(cat .ci/to_gguf/*.py | cksum | cut -d ' ' -f 1)
+  export ASSAY_TEST_GGUF=$tools/models/smollm2-135m-$version.gguf
+  export ASSAY_TEST_RERANKER_GGUF=$tools/models/ms-marco-minilm-$version.gguf
+  convert_model HuggingFaceTB/SmolLM2-135M-Instruct "$ASSAY_TEST_GGUF" &&
+    convert_model cross-encoder/ms-marco-MiniLM-L6-v2 "$ASSAY_TEST_RERANKER_GGUF"
+}
+
+# convert_model writes a Hugging Face repository's model to a GGUF file, unless that exists.
+convert_model() {
+  [[ -f $2 ]] && return
+  install_python_tools
+  PYTHONPATH=.ci "$tools/venv/bin/python" -m to_gguf "$1" "$2"
 }
