@@ -55,6 +55,10 @@ func arguments(o Options, model string, address *net.TCPAddr) []string {
 	}
 	if o.Context > 0 {
 		args = append(args, "--ctx-size", strconv.Itoa(slots*o.Context)) // divided among the slots
+		if slices.Contains(o.Args, "--reranking") || slices.Contains(o.Args, "--rerank") {
+			// A reranker reads its input in one batch, which by default holds 512 tokens.
+			args = append(args, "--batch-size", strconv.Itoa(o.Context), "--ubatch-size", strconv.Itoa(o.Context))
+		}
 	}
 	return append(args, o.Args...)
 }

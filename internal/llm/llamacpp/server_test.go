@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -42,6 +43,15 @@ func TestStartAndClose(t *testing.T) {
 	}
 	if err := errors.Join(s.Close(), s.Close()); err != nil || answers(s.URL) {
 		t.Errorf("Close = %v, still answering: %v", err, answers(s.URL))
+	}
+}
+
+func TestARerankersBatchHoldsItsContext(t *testing.T) {
+	for _, flag := range []string{"--rerank", "--reranking"} {
+		args := strings.Join(arguments(Options{Slots: 2, Context: 1024, Args: []string{flag}}, "m.gguf", new(net.TCPAddr)), " ")
+		if !strings.HasSuffix(args, "--batch-size 1024 --ubatch-size 1024 "+flag) {
+			t.Errorf("arguments = %s", args)
+		}
 	}
 }
 

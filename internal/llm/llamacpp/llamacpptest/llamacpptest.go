@@ -1,4 +1,4 @@
-// Package llamacpptest finds a real model for tests.
+// Package llamacpptest finds real models for tests.
 package llamacpptest
 
 import (
@@ -13,9 +13,14 @@ import (
 // the test if there is none, or no llama-server to run it.
 func GGUF(t testing.TB) string {
 	t.Helper()
-	path := os.Getenv("ASSAY_TEST_GGUF")
+	return find(t, "ASSAY_TEST_GGUF")
+}
+
+func find(t testing.TB, variable string) string {
+	t.Helper()
+	path := os.Getenv(variable)
 	if path == "" {
-		t.Skip("ASSAY_TEST_GGUF is not set; `source .ci/tools.sh && install_test_model` makes a model and sets it")
+		t.Skipf("%s is not set; `source .ci/tools.sh && install_test_model` makes a model and sets it", variable)
 	}
 	if _, err := llamacpp.Binary(); err != nil {
 		t.Skip(err)
@@ -29,4 +34,11 @@ func GGUF(t testing.TB) string {
 func Keys(t testing.TB) string {
 	t.Helper()
 	return fmt.Sprintf("{gguf: %q, gguf_args: [-t, 1, -fa, off, -ctk, f32, -ctv, f32], max_text: 20, context: 4096, concurrency: 1}", GGUF(t))
+}
+
+// RerankerKeys returns the recipe keys of a small cross-encoder, from
+// ASSAY_TEST_RERANKER_GGUF. It skips the test as [GGUF] does.
+func RerankerKeys(t testing.TB) string {
+	t.Helper()
+	return fmt.Sprintf("{gguf: %q, gguf_args: [--reranking, -t, 1]}", find(t, "ASSAY_TEST_RERANKER_GGUF"))
 }
