@@ -9,9 +9,7 @@ package mock
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
-	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -28,6 +26,7 @@ type Server struct {
 	// Script, if not nil, answers chat requests. It may be called concurrently.
 	Script func(*Request) Reply
 	// Classify, if not nil, gives the score of a scalar reward model for a text.
+	// For a reranker, that is the query, a newline and the document.
 	Classify func(text string) float64
 
 	// Latency, if not nil, says how long a request takes.
@@ -105,7 +104,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch r.Method + " " + path.Base(r.URL.Path) {
 	case "GET models":
 		respond(w, object{"data": []object{{"id": "mock", "max_model_len": s.Context}}})
-	case "POST completions", "POST classify":
+	case "POST completions", "POST classify", "POST rerank":
 		request, err := readRequest(r)
 		if err != nil {
 			refuse(w, http.StatusBadRequest, "invalid_request_error", err.Error())
@@ -129,9 +128,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, request *Request)
 	if reply.Fault = cmp.Or(reply.Fault, fault); reply.fail(w, r) || !s.work(w, r, request) {
 		return
 	}
-	if path.Base(r.URL.Path) == "classify" {
+	switch path.Base(r.URL.Path) {
+	case "classify":
 		s.classify(w, request)
-	} else {
+	case "rerank":
+		s.rerank(w, request)
+	default:
 		respond(w, s.completion(request, reply))
 	}
 }
@@ -195,32 +197,6 @@ func (s *Server) count(change func(*Stats)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change(&s.stats)
-}
-
-// classify plays vLLM's route for a request with "input" or "messages", and SGLang's for one with "text".
-func (s *Server) classify(w http.ResponseWriter, request *Request) {
-	text := request.Prompt()
-	for _, key := range []string{"input", "text"} {
-		if list, ok := request.Fields[key].([]any); ok && len(list) > 0 {
-			text = fmt.Sprint(list[0])
-		} else if single, ok := request.Fields[key].(string); ok {
-			text = single
-		}
-	}
-	score := request.rand().NormFloat64()
-	if s.Classify != nil {
-		score = s.Classify(text)
-	}
-	switch isSGLang := s.has(SGLang) || s.Lenient && request.Fields["text"] != nil; {
-	case isSGLang != (request.Fields["text"] != nil):
-		refuse(w, http.StatusBadRequest, "invalid_request_error", "a required field is absent")
-	case isSGLang:
-		respond(w, []object{{"embedding": []float64{score}}})
-	case request.Fields["use_activation"] != false:
-		respond(w, object{"data": []object{{"index": 0, "probs": []float64{1 / (1 + math.Exp(-score))}}}})
-	default:
-		respond(w, object{"data": []object{{"index": 0, "probs": []float64{score}}}})
-	}
 }
 
 type object = map[string]any
