@@ -62,7 +62,7 @@ func FuzzFence(f *testing.F) {
 
 func TestOrdinaryTextIsShownAsItIs(t *testing.T) {
 	const code = "if i < data.size() && a[i] > b { <datalist> <span> x << 2 }"
-	if got := defuse(code); got != code {
+	if got := Defuse(code); got != code {
 		t.Errorf("got %s", got)
 	}
 }

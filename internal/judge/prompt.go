@@ -39,7 +39,7 @@ func (p Prompt) Say(text string) Prompt {
 // Data adds text from a row or from a model, in a fence that it cannot close.
 // The name is ours.
 func (p Prompt) Data(name, text string) Prompt {
-	text = defuse(text)
+	text = Defuse(text)
 	p.pieces = append(slices.Clip(p.pieces), `<data name="`, name, "\">\n", text, "\n</data>\n\n")
 	p.data = append(slices.Clip(p.data), text)
 	return p
@@ -109,10 +109,11 @@ func (p Prompt) messages(schema *llm.Schema) []llm.Message {
 
 // Tags that would end a fence, a turn or the judge's thinking. Servers turn
 // the text of a chat template's special tokens into those tokens.
-var dangerousTags = []string{"data", "think", "start_of_turn", "end_of_turn", "s>", "bos>", "eos>", "<sys>>"}
+var dangerousTags = []string{"data", "think", "start_of_turn", "end_of_turn", "s>", "bos>", "eos>", "pad>", "<sys>>", "</sys>>"}
 
-// defuse replaces the first character of each such tag with a look-alike.
-func defuse(text string) string {
+// Defuse replaces the first character of each fence tag and special token with
+// a look-alike, which leaves it legible and harmless.
+func Defuse(text string) string {
 	var b strings.Builder
 	done := 0
 	for at := 0; ; at++ {

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/settings"
 )
 
 // Labels is the F1 of the labels in an answer against the reference's, after
@@ -27,6 +28,9 @@ var labelsPrompt string
 
 // New implements [reward.Settings].
 func (s *Labels) New(env reward.Env) (assay.Scorer, error) {
+	if key := s.judgeKey(); key != "" && len(s.Models) == 0 {
+		return nil, settings.Errorf(key, "labels asks no judge unless model names one; add model, or remove %s", key)
+	}
 	codes, err := readCodes(env, s.Table)
 	if err != nil {
 		return nil, err
@@ -55,6 +59,23 @@ func (s *Labels) New(env reward.Env) (assay.Scorer, error) {
 			return m.score(), err
 		}, err
 	}).score)
+}
+
+// judgeKey returns a key that is off its default and matters only to a judge, or "".
+func (s *Labels) judgeKey() string {
+	switch {
+	case s.Votes > 1:
+		return "votes"
+	case s.Combine != defaultCombine:
+		return "combine"
+	case s.Temperature != nil:
+		return "temperature"
+	case s.MaxTokens != defaultMaxTokens:
+		return "max_tokens"
+	case s.PromptFile != "":
+		return "prompt_file"
+	}
+	return ""
 }
 
 // maxConsulted bounds the items of one answer that a judge is asked about. The rest earn nothing.

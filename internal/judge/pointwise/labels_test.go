@@ -39,6 +39,14 @@ func TestLabelsRecoverSynonymsAndKeepRules(t *testing.T) {
 	}
 }
 
+func TestLabelsTakeJudgeKeysOnlyWithAModel(t *testing.T) {
+	env := beside(t, new(mock.Server), "p.txt", "Be strict.")
+	for key, value := range map[string]string{"votes": "3", "combine": "min", "temperature": "0", "max_tokens": "64", "prompt_file": "p.txt"} {
+		refuses(t, func() reward.Settings { return new(Labels) }, env, map[string]string{key + ": " + value: "add model, or remove " + key})
+		build(t, new(Labels), "{model: j, "+key+": "+value+"}", env)
+	}
+}
+
 func TestLabelsTable(t *testing.T) {
 	const tsv = "Code\tName\tSynonyms\tCategory\nI10\thypertension\thigh blood pressure|高血压\t\n" +
 		"J45\tasthma\twheeze\tairway\nJ44\tbronchitis, chronic\tCOPD; wheeze\tairway\n"

@@ -34,6 +34,12 @@ func (m method) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]ass
 	})
 }
 
+// What [judge.Panel] holds when a recipe leaves these keys out.
+const (
+	defaultCombine   = "mean"
+	defaultMaxTokens = 2048
+)
+
 // noReply is the reason for a score that took no call.
 const noReply = "no answer: the reply is empty, or its think block never closes"
 

@@ -17,17 +17,17 @@ import (
 // lowest value, so an empty reply is sent like any other.
 type RewardModel struct {
 	judge.Panel
-	Server   string `key:"server" default:"vllm" enum:"vllm,sglang" help:"What serves the model."`
-	Template string `key:"template" enum:"chatml,llama3" help:"The chat template to apply here. SGLang needs one; without it, vLLM applies the model's own."`
+	Server   string `key:"server" default:"vllm" enum:"vllm,sglang,llamacpp" help:"What serves the model."`
+	Template string `key:"template" enum:"chatml,llama3" help:"The chat template to apply here. SGLang needs one and llama.cpp takes none; without it, vLLM applies the model's own."`
 }
-
-// defaultMaxTokens is what [judge.Panel] holds when a recipe leaves max_tokens out.
-const defaultMaxTokens = 2048
 
 // New implements [reward.Settings].
 func (s *RewardModel) New(env reward.Env) (assay.Scorer, error) {
 	if s.Server == "sglang" && s.Template == "" {
 		return nil, settings.Errorf("server", "SGLang takes text, not messages; set template to chatml or llama3")
+	}
+	if s.Server == "llamacpp" && s.Template != "" {
+		return nil, settings.Errorf("template", "llama.cpp joins the prompt and the reply as the model's file says; remove template")
 	}
 	if s.Votes > 1 {
 		return nil, settings.Errorf("votes", "a reward model gives the same score each time; for a panel, list several under model")
@@ -54,14 +54,25 @@ func (s *RewardModel) after(g *assay.Group) (assessor, error) {
 	}
 	return func(ctx context.Context, j judge.Juror, r *assay.Rollout) (assay.Score, error) {
 		turns := append(slices.Clip(prompt), newTurn("assistant", judge.Response(r)))
-		// Not /v1/classify, whose softmax on SGLang gives a one-output model 1 every time.
-		x, err := llm.Post(ctx, j.Model, "/classify", s.request(turns), s.read)
+		x, err := llm.Post(ctx, j.Model, s.route(), s.request(turns), s.read)
 		return reward.Value(x, assay.Evidence{"reason": "the reward model's raw score"}), err
 	}, nil
 }
 
+func (s *RewardModel) route() string {
+	if s.Server == "llamacpp" {
+		return "rerank"
+	}
+	// Not /v1/classify, whose softmax on SGLang gives a one-output model 1 every time.
+	return "/classify"
+}
+
+// request asks for the score of the last turn.
 func (s *RewardModel) request(turns []turn) map[string]any {
 	switch {
+	case s.Server == "llamacpp":
+		reply := len(turns) - 1
+		return map[string]any{"query": query(turns[:reply]), "documents": []any{turns[reply].content}}
 	case s.Server == "sglang":
 		return map[string]any{"text": []any{templates[s.Template].render(turns)}}
 	case s.Template != "":
@@ -76,8 +87,11 @@ func (s *RewardModel) request(turns []turn) map[string]any {
 
 func (s *RewardModel) read(response any) (float64, error) {
 	score, place := last(member(first(member(response, "data")), "probs")), "data[0].probs"
-	if s.Server == "sglang" {
+	switch s.Server {
+	case "sglang":
 		score, place = first(member(first(response), "embedding")), "[0].embedding"
+	case "llamacpp":
+		score, place = member(first(member(response, "results")), "relevance_score"), "results[0].relevance_score"
 	}
 	x, ok := assay.Number(score)
 	if !ok || math.IsNaN(x) || math.IsInf(x, 0) {

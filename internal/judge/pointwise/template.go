@@ -1,23 +1,15 @@
 package pointwise
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/assay/assay/internal/judge"
 )
 
 // A turn is a message to a reward model, free of special tokens.
 type turn struct{ role, content string }
 
-func newTurn(role, content string) turn { return turn{disarm(role), disarm(content)} }
-
-// specialToken matches the start of a token that marks a turn in the usual
-// chat templates. A tokenizer honours one wherever it stands.
-var specialToken = regexp.MustCompile(`<[|｜]|</?s>|<(?:bos|eos|pad|start_of_turn|end_of_turn)>|<</?SYS>>|\[/?(?:INST|SYSTEM_PROMPT)\]`)
-
-// disarm breaks each special token with a space, which leaves it legible.
-func disarm(text string) string {
-	return specialToken.ReplaceAllStringFunc(text, func(token string) string { return token[:1] + " " + token[1:] })
-}
+func newTurn(role, content string) turn { return turn{judge.Defuse(role), judge.Defuse(content)} }
 
 // A template is what a chat format puts before a role, after it, and after the
 // content. None starts with a BOS token, since the server's tokenizer adds that.
@@ -34,4 +26,13 @@ func (f template) render(turns []turn) string {
 		b.WriteString(f.open + t.role + f.body + t.content + f.end)
 	}
 	return b.String()
+}
+
+// query writes a prompt for a reranker, which knows no chat format. A lone
+// question goes as it is.
+func query(prompt []turn) string {
+	if len(prompt) == 1 && prompt[0].role == "user" {
+		return prompt[0].content
+	}
+	return strings.TrimSpace(template{body: ": ", end: "\n\n"}.render(prompt))
 }
