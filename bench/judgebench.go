@@ -75,8 +75,7 @@ func judgeBench(s *session) error {
 	if err := writePairs(input, pairs, count); err != nil {
 		return err
 	}
-	// Without half-precision instructions, this cache generates three times as fast.
-	run, err := s.judge(input, fmt.Sprintf("{gguf: %q, gguf_args: [-t, 1, -fa, off, -ctk, f32, -ctv, f32], concurrency: 1, max_text: 100, timeout: 30m}", gguf))
+	run, err := s.judge(input, fmt.Sprintf("{gguf: %q, gguf_args: [-t, 1], concurrency: 1, max_text: 100, timeout: 30m}", gguf))
 	if err != nil {
 		return err
 	}

@@ -180,5 +180,5 @@ func (s *Schema) conform(v any, path string) (_ any, err error) {
 // that does that has not read the data, whatever verdict follows.
 func (s *Schema) isPlaceholder(text string) bool {
 	inner, bracketed := strings.CutPrefix(strings.TrimSpace(text), "<")
-	return bracketed && strings.EqualFold(strings.TrimPrefix(strings.TrimSuffix(inner, ">"), "text: "), s.hint)
+	return bracketed && strings.EqualFold(strings.TrimPrefix(strings.ToLower(strings.TrimSuffix(inner, ">")), "text: "), s.hint)
 }
