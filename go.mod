@@ -8,6 +8,7 @@ require (
 	github.com/expr-lang/expr v1.18.2
 	github.com/goccy/go-yaml v1.19.2
 	github.com/klauspost/compress v1.21.0
+	github.com/neurosnap/sentences v1.1.2
 	github.com/parquet-go/parquet-go v0.33.0
 	github.com/pierrec/lz4/v4 v4.1.33
 	github.com/rogpeppe/go-internal v1.16.0
