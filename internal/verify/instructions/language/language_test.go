@@ -18,7 +18,7 @@ var samples = map[string]string{
 	"de": "Das Wetter ist heute schön und wir wollen mit den Kindern zum Markt gehen.",
 	"en": "The weather is nice today and we want to go to the market with the children.",
 	"es": "Hoy hace buen tiempo y queremos ir al mercado con los niños.",
-	"fa": "امروز هوا خوب است و ما می‌خواهیم با بچه‌ها به بازار برویم.",
+	"fa": "امروز هوا خوب است و ما می\u200cخواهیم با بچه\u200cها به بازار برویم.",
 	"fi": "Tänään on kaunis sää ja haluamme mennä torille lasten kanssa.",
 	"fr": "Il fait beau aujourd'hui et nous voulons aller au marché avec les enfants.",
 	"gu": "આજે હવામાન સારું છે અને અમે બજારમાં જવા માંગીએ છીએ.",
