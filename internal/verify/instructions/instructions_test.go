@@ -136,6 +136,11 @@ constraints:
 	if got := rewardtest.One(t, scorer, "another reward's", "Yes, sir"); *got.Value != 0.5 || s.ReadsReference() {
 		t.Errorf("got %+v", got)
 	}
+	unquoted := rewardtest.New(t, &instructions.Settings{},
+		"constraints: [punctuation:no_comma, startend:quotation, {id: keywords:word_once, keyword: sun}]")
+	if got := rewardtest.One(t, unquoted, nil, `"Sun"`); *got.Value != 1 {
+		t.Errorf("unquoted ids: got %+v", got)
+	}
 	for constraints, want := range map[string]string{
 		`[]`:                     "at least one",
 		`[{keyword: a}]`:         "has no id",

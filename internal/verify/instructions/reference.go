@@ -55,10 +55,7 @@ func readReference(reference any) ([]constraint, error) {
 func readRecipe(setting any) ([]constraint, error) {
 	var constraints []constraint
 	for _, item := range listOf(setting) {
-		values, ok := item.(map[string]any)
-		if !ok {
-			values = map[string]any{"id": item}
-		}
+		values := asMapping(item)
 		if values["id"] == nil {
 			return nil, fmt.Errorf("%s has no id; write it as {id: keywords:existence, keywords: [sun]}", show(item))
 		}
@@ -78,6 +75,21 @@ func readRecipe(setting any) ([]constraint, error) {
 		return nil, errors.New("name at least one constraint")
 	}
 	return constraints, nil
+}
+
+// asMapping returns a recipe's item as a mapping, in which a bare id is "id".
+func asMapping(item any) map[string]any {
+	values, ok := item.(map[string]any)
+	if !ok {
+		return map[string]any{"id": item}
+	}
+	// Our YAML parser reads [startend:quotation] as [{startend: quotation}].
+	for family, v := range values {
+		if name, ok := v.(string); ok && len(values) == 1 && rules[family+":"+name] != nil {
+			return map[string]any{"id": family + ":" + name}
+		}
+	}
+	return values
 }
 
 func newConstraint(id any, a *arguments) (constraint, error) {
