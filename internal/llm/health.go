@@ -76,7 +76,7 @@ func (m *Model) awaitHealth(ctx context.Context, c call, f *fault) error {
 			}
 			continue
 		}
-		err := m.ping(ctx, c.ping(), f, downSince)
+		err := m.ping(ctx, c, f, downSince)
 		if ctx.Err() == nil {
 			p.err = err
 		}
@@ -101,7 +101,7 @@ func (m *Model) ping(ctx context.Context, c call, f *fault, since time.Time) err
 		}
 		e = m.endpoints.pick(e)
 		var usage Usage
-		if _, usage, f = m.exchange(ctx, c, e, 0); ctx.Err() != nil {
+		if _, usage, f = m.exchange(ctx, c.ping(), e, 0); ctx.Err() != nil {
 			return ctx.Err()
 		}
 		m.ledger.add(usage)

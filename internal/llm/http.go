@@ -39,6 +39,8 @@ func (m *Model) post(ctx context.Context, c call, e *endpoint, q quirks) ([]byte
 			err = wrapped.Err
 		}
 		return nil, &fault{Failure: Failure{Cause: causeServer, Detail: err.Error()}, remedy: resend}
+	case response.StatusCode != http.StatusOK && m.config.service:
+		return nil, m.serviceFault(response, body)
 	case response.StatusCode != http.StatusOK:
 		return nil, classify(response, body, applies, !e.tookSchema.Load())
 	}
@@ -100,6 +102,11 @@ func (b *onceBody) Read(p []byte) (int, error) {
 
 func (*onceBody) Close() error { return nil }
 
+const (
+	adviceOnKey      = "; check the key that api_key_env names"
+	adviceOnRedirect = "; redirects are not followed, so give the final url"
+)
+
 // classify decides what an error status calls for.
 func classify(response *http.Response, body []byte, applies func(quirks) bool, schemaUnproven bool) *fault {
 	status, text := response.StatusCode, complaint(body)
@@ -121,11 +128,11 @@ func classify(response *http.Response, body []byte, applies func(quirks) bool, s
 	}
 	switch retry := response.Header.Get("X-Should-Retry"); {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		f.remedy, f.Detail = stopRun, f.Detail+"; check the key that api_key_env names"
+		f.remedy, f.Detail = stopRun, f.Detail+adviceOnKey
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed || says("model_not_found"):
 		f.remedy, f.Detail = stopRun, f.Detail+"; check the model's name, and that the url ends in /v1"
 	case status < http.StatusBadRequest:
-		f.remedy, f.Detail = stopRun, f.Detail+"; redirects are not followed, so give the final url"
+		f.remedy, f.Detail = stopRun, f.Detail+adviceOnRedirect
 	case status == http.StatusPaymentRequired || status == http.StatusNotImplemented || says("insufficient_quota"):
 		f.remedy = stopRun
 	case retry == "false", says("image input is not supported", "mmproj"):

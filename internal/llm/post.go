@@ -50,7 +50,10 @@ func (p *post) appendBody(b []byte, name string, _ quirks) []byte {
 	}
 	extra, _ := p.config.Body.(map[string]any)
 	maps.Copy(body, extra)
-	maps.DeleteFunc(body, func(_ string, v any) bool { return v == nil })
+	maps.DeleteFunc(body, func(key string, v any) bool {
+		_, configured := extra[key]
+		return configured && v == nil
+	})
 	return jsonx.Append(b, body)
 }
 

@@ -1,6 +1,8 @@
 package llm
 
 import (
+	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/assay/assay/internal/settings"
@@ -29,4 +31,27 @@ func NewService(title string, s Service, opts Options) (*Model, error) {
 		URLs: s.URLs, APIKeyEnv: s.APIKeyEnv, Concurrency: s.Concurrency, Timeout: s.Timeout,
 		Outage: s.Outage, MaxFailureRate: s.MaxFailureRate, Cache: s.Cache, Revision: s.Revision, service: true,
 	}, opts)
+}
+
+// serviceFault decides what a service's error status calls for. The words in
+// the body decide nothing: they are no model server's, and may quote a rollout.
+func (m *Model) serviceFault(response *http.Response, body []byte) *fault {
+	f := classify(response, nil, func(quirks) bool { return false }, false)
+	f.Detail = fmt.Sprintf("%d: %s", response.StatusCode, errorMessage(response, body))
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		f.Detail += adviceOnKey
+	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
+		f.Detail += "; check that the url has the whole path, and that it takes a POST"
+	case status < http.StatusMultipleChoices:
+		f.Detail += "; the result must come with status 200"
+	case status < http.StatusBadRequest:
+		f.Detail += adviceOnRedirect
+	case status == http.StatusInternalServerError && m.lastGood.Load() == nil:
+		// No request is yet known to work, so a ping would repeat the one that
+		// failed. The server's own code ran, which is taken as a sign of life;
+		// if it fails on everything, max_failure_rate stops the run.
+		m.health.saw()
+	}
+	return f
 }
