@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/assay/assay"
+	external "github.com/assay/assay/internal/custom"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
 	"github.com/assay/assay/internal/reward"
@@ -28,6 +29,8 @@ var rewardTypes = []rewardType{
 	{"grade", of[pointwise.Grade], readsText | judgesAnswer, "The expected grade, from a model's first token."},
 	{"reward_model", of[pointwise.RewardModel], readsText | asksNoChat, "The output of a scalar reward model."},
 	{"labels", of[pointwise.Labels], readsText | readsReference | judgesAnswer, "F1 over a list of coded labels, by rules first and a model after."},
+	{"python", of[external.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
+	{"http", of[external.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }
 
 type rewardType struct {
