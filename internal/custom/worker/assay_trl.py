@@ -48,7 +48,8 @@ class Trl:
 
     def keywords(self, group: Json, form: str, trainer: Trainer) -> Json:
         rollouts = group["rollouts"]
-        rows = [group["columns"] | rollout["columns"] for rollout in rollouts]
+        # Copies, as a function may change one rollout's values and then read the next's.
+        rows = [copy.deepcopy(group["columns"]) | rollout["columns"] for rollout in rollouts]
         names = dict.fromkeys(name for row in rows for name in row)
         offered: Json = {name: [row.get(name) for row in rows] for name in names}
         offered.setdefault("completion_ids", [TokenIds(trainer, r["tokens"]) for r in rollouts])
@@ -69,7 +70,7 @@ class Trl:
                 raise Unscorable("no such column", detail + ", ".join(["prompt", *names]))
             if group["reference"] is None:
                 raise Unscorable("no reference", NO_REFERENCE)
-            offered[name] = [group["reference"]] * len(rollouts)
+            offered[name] = [copy.deepcopy(group["reference"]) for _ in rollouts]
         return offered
 
 
