@@ -30,6 +30,9 @@ var benchmarks = map[string]func(*session) error{
 	"judgebench": judgeBench,
 	"bandit":     bandit,
 	"ring":       ring,
+	"instructions": instructionSpeed,
+	"cases": stdinCases,
+	"hostile": hostile,
 }
 
 func main() {

@@ -6,6 +6,7 @@ import "github.com/assay/assay/internal/settings"
 type recipeKeys struct {
 	Models    settings.Node `key:"models" help:"The models that judges use, by name, as in {judge: {url: …}}. Without it the OPENAI_* variables name one."`
 	Rewards   settings.Node `key:"rewards" required:"" help:"The rewards by name, as in {correct: {type: math}}. Each is a column of the reward matrix unless it is a gate."`
+	Sandbox   settings.Node `key:"sandbox" help:"Where and within what limits model-written code runs."`
 	Advantage advantageKeys `key:"advantage" help:"How rewards become advantages. Without it the estimator is gdpo, unwhitened."`
 	Thinking  string        `key:"thinking" default:"inline" enum:"inline,prefilled" help:"Set prefilled if the chat template opens the think block. A rollout with no closing tag then never finished."`
 	Truncated string        `key:"truncated" default:"score" enum:"score,wrong,mask" help:"What a cut-off rollout gets: scored as it stands, marked wrong, or left out with advantage 0."`

@@ -6,11 +6,13 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -40,7 +42,7 @@ func New(name string, recipe []byte, opts Options) (*Engine, error) {
 func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
 	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run, progress: opts.Progress}, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
 	for _, typeName := range slices.Sorted(maps.Keys(opts.Types)) {
-		own := func() reward.Settings { return &custom{opts.Types[typeName]} }
+		own := func() reward.Settings { return &supplied{opts.Types[typeName]} }
 		b.types = slices.Insert(b.types, 0, rewardType{name: typeName, settings: own, traits: judgesAnswer})
 	}
 	if err := b.build(recipe); err != nil {
@@ -60,6 +62,8 @@ type builder struct {
 	dir   string
 	seed  int
 	types []rewardType
+	// sandbox returns the one sandbox, which is made when a reward first asks.
+	sandbox func() (*sandbox.Sandbox, error)
 }
 
 func (b *builder) warn(format string, args ...any) {
@@ -77,6 +81,7 @@ func (b *builder) build(recipe []byte) error {
 	}
 	b.prefilled, b.truncated = keys.Thinking == "prefilled", keys.Truncated
 	b.seed = keys.Seed
+	b.sandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return b.newSandbox(root.Get("sandbox")) })
 	if err := b.buildModels(keys.Models); err != nil {
 		return err
 	}
@@ -123,7 +128,7 @@ func (b *builder) column(node settings.Node) (*column, error) {
 	var keys columnKeys
 	c := &column{name: node.Key, index: len(b.columns)}
 	var err error
-	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name, Seed: b.seed, Dir: b.dir, Log: b.opts.Log}, ""); err != nil {
+	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name, Seed: b.seed, Dir: b.dir, Log: b.opts.Log, Sandbox: b.sandbox}, ""); err != nil {
 		return nil, err
 	}
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs

@@ -4,8 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/sandbox"
+	"github.com/assay/assay/internal/settings"
 )
 
 // A resource is something that runs beside the engine, under a title such as "sandbox".
@@ -54,4 +58,33 @@ func (e *Engine) Close() (err error) {
 
 func (b *builder) addResource(title string, r reward.Resource) {
 	b.resources, b.queues = append(b.resources, resource{r, title}), append(b.queues, r)
+}
+
+func (b *builder) newSandbox(node settings.Node) (*sandbox.Sandbox, error) {
+	var config sandbox.Config
+	node, err := node.Expand("api_key_env")
+	if err == nil {
+		err = node.Decode(&config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	beside := func(name string) (string, error) { return filepath.Abs(reward.Env{Dir: b.dir}.Path(name)) }
+	if strings.Contains(config.Python, "/") {
+		config.Python, err = beside(config.Python)
+	}
+	for i := 0; i < len(config.Read) && err == nil; i++ {
+		config.Read[i], err = beside(config.Read[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	box, err := sandbox.New(config, sandbox.Options{AllowUnconfined: b.opts.AllowUnconfined, Log: b.opts.Log})
+	if err != nil {
+		return nil, node.Locate(err)
+	}
+	if !b.opts.DryRun {
+		b.addResource("sandbox", box)
+	}
+	return box, nil
 }

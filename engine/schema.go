@@ -9,7 +9,9 @@ import (
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/verify/code"
 )
 
 // Schema returns the JSON Schema of a recipe, for editors and validators.
@@ -25,6 +27,9 @@ func Schema() []byte {
 			branch := settings.Schema(append([]any{t.settings()}, shared...)...)
 			branch["description"] = t.summary
 			maps.Copy(property(branch, "fallback"), ref("fallback"))
+			if t.name == "code" {
+				maps.Copy(property(branch, "languages"), map[string]any{"type": "object", "additionalProperties": settings.Schema(new(code.Language))})
+			}
 			names = append(names, t.name)
 			branches = append(branches, map[string]any{
 				"if":   map[string]any{"properties": map[string]any{"type": map[string]any{"const": t.name}}},
@@ -39,7 +44,8 @@ func Schema() []byte {
 
 	schema := settings.Schema(new(recipeKeys))
 	maps.Copy(property(schema, "rewards"), map[string]any{"type": "object", "minProperties": 1, "additionalProperties": ref("reward")})
-	maps.Copy(property(schema, "models"), map[string]any{"type": "object", "additionalProperties": modelSchema()})
+	maps.Copy(property(schema, "models"), map[string]any{"type": "object", "additionalProperties": expandable(new(llm.Config))})
+	maps.Copy(property(schema, "sandbox"), expandable(new(sandbox.Config)))
 	schema["$schema"] = "https://json-schema.org/draft/2020-12/schema"
 	schema["title"] = "assay recipe"
 	schema["$defs"] = map[string]any{
@@ -53,9 +59,9 @@ func Schema() []byte {
 	return append(text, '\n')
 }
 
-// modelSchema lets any of a model's values be text that names a variable.
-func modelSchema() map[string]any {
-	schema := settings.Schema(new(llm.Config))
+// expandable lets any of the values be text that names a variable.
+func expandable(keys any) map[string]any {
+	schema := settings.Schema(keys)
 	properties := schema["properties"].(map[string]any)
 	for key, property := range properties {
 		properties[key] = map[string]any{
@@ -90,6 +96,8 @@ func sections() []section {
 		{"advantage", "Under advantage", settings.Fields(new(advantageKeys))},
 		{"reward", "In every reward", settings.Fields(new(scorerKeys), new(columnKeys))},
 		{"model", "For each of the models", settings.Fields(new(llm.Config))},
+		{"sandbox", "Under sandbox", settings.Fields(new(sandbox.Config))},
+		{"language", "For each of the languages of a code reward", settings.Fields(new(code.Language))},
 		{"judge", "In every reward that asks a chat model", settings.Fields(new(judge.Panel))},
 	}
 	for _, t := range rewardTypes {

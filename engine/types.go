@@ -2,11 +2,13 @@ package engine
 
 import (
 	"github.com/assay/assay"
-	external "github.com/assay/assay/internal/custom"
+	"github.com/assay/assay/internal/custom"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/verify"
+	"github.com/assay/assay/internal/verify/code"
+	"github.com/assay/assay/internal/verify/instructions"
 	"github.com/assay/assay/internal/verify/math"
 )
 
@@ -18,6 +20,8 @@ var rewardTypes = []rewardType{
 	{"short_answer", of[verify.ShortAnswer], readsText | readsReference | judgesAnswer, "A short answer matches the reference, exactly or by F1."},
 	{"format", of[verify.Format], readsText | judgesAnswer, "The response is the given tagged blocks, in order."},
 	{"tool_call", of[verify.ToolCall], readsText | readsReference | judgesAnswer, "The tool calls match the reference's, by ToolRL's reward."},
+	{"code", of[code.Settings], readsText | readsReference | judgesAnswer | runsElsewhere, "The program passes the reference's tests, in a sandbox."},
+	{"instructions", of[instructions.Settings], readsText | judgesAnswer, "The reply obeys constraints of IFEval and IF-RLVR."},
 	{"length", of[verify.Length], 0, "Shorter is better, or another shape of length."},
 	{"repetition", of[verify.Repetition], readsText, "The share of word n-grams that do not repeat."},
 	{"regex", of[verify.Regex], readsText | judgesAnswer, "The text matches a pattern."},
@@ -29,8 +33,8 @@ var rewardTypes = []rewardType{
 	{"grade", of[pointwise.Grade], readsText | judgesAnswer, "The expected grade, from a model's first token."},
 	{"reward_model", of[pointwise.RewardModel], readsText | asksNoChat, "The output of a scalar reward model."},
 	{"labels", of[pointwise.Labels], readsText | readsReference | judgesAnswer, "F1 over a list of coded labels, by rules first and a model after."},
-	{"python", of[external.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
-	{"http", of[external.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
+	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
+	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }
 
 type rewardType struct {
@@ -64,7 +68,7 @@ func of[S any, P interface {
 	return P(new(S))
 }
 
-// custom is the settings of a type that a Go program supplies. It has no keys.
-type custom struct{ scorer assay.Scorer }
+// supplied is the settings of a type that a Go program supplies. It has no keys.
+type supplied struct{ scorer assay.Scorer }
 
-func (c *custom) New(reward.Env) (assay.Scorer, error) { return c.scorer, nil }
+func (c *supplied) New(reward.Env) (assay.Scorer, error) { return c.scorer, nil }

@@ -39,9 +39,15 @@ type commands struct {
 	Runs    runsCommand    `cmd:"" help:"List, show or prune the recorded runs."`
 	Init    initCommand    `cmd:"" help:"Write a commented starter recipe."`
 	Recipes recipesCommand `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
-	Doctor  doctorCommand  `cmd:"" help:"Probe a recipe's models before a run."`
+	Doctor  doctorCommand  `cmd:"" help:"Probe a recipe's models and sandbox before a run."`
 	Mock    mockCommand    `cmd:"" help:"Serve a scripted model, to try a recipe offline."`
 	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// sandboxFlags belong to every command that runs a recipe. They are no recipe
+// keys, so that someone else's recipe cannot set them.
+type sandboxFlags struct {
+	AllowUnconfined bool `help:"If no sandbox works here, run model-written code with your own rights."`
 }
 
 // errIncomplete ends a run that finished with missing scores or rejected rows.
@@ -64,7 +70,12 @@ func Main(args []string) int {
 	defer stop()
 	err := run(ctx, args)
 	if err != nil && !errors.Is(err, errIncomplete) {
-		fmt.Fprintln(os.Stderr, "assay:", prose.Printable(err.Error()))
+		// A traceback has several lines.
+		prefix := "assay: "
+		for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+			fmt.Fprintln(os.Stderr, prefix+prose.Printable(line))
+			prefix = "  "
+		}
 	}
 	return exitCode(err)
 }

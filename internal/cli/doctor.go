@@ -11,7 +11,8 @@ import (
 )
 
 type doctorCommand struct {
-	Recipe string `short:"r" default:"pairwise" placeholder:"FILE|NAME" help:"The recipe whose models to probe. Without it, the model that the OPENAI_* variables name."`
+	Recipe string `short:"r" default:"pairwise" placeholder:"FILE|NAME" help:"The recipe whose models, sandbox and functions to probe. Without it, the model that the OPENAI_* variables name."`
+	sandboxFlags
 }
 
 func (*doctorCommand) Help() string {
@@ -23,7 +24,7 @@ Example:
 }
 
 func (c *doctorCommand) Run(ctx context.Context) error {
-	e, err := engine.Load(c.Recipe, engine.Options{Log: os.Stderr})
+	e, err := engine.Load(c.Recipe, engine.Options{Log: os.Stderr, AllowUnconfined: c.AllowUnconfined})
 	if err != nil {
 		return err
 	}
@@ -51,7 +52,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	case failures > 0:
 		return errors.New(prose.Count(failures, "probe") + " failed")
 	case subject == "":
-		fmt.Println("The recipe is valid, and uses no model.")
+		fmt.Println("The recipe is valid, and uses no model and runs no code.")
 	}
 	return nil
 }

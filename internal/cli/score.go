@@ -24,6 +24,7 @@ type scoreCommand struct {
 	Name   string `name:"run" placeholder:"NAME" help:"The run's name. A model with \"cache: step\" reuses replies only under one name or, without it, one input path."`
 	DryRun bool   `help:"Count the model calls and tokens that a run would take, and make none."`
 	Quiet  bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`
+	sandboxFlags
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
 
@@ -49,7 +50,7 @@ Exit codes:
 
 func (c *scoreCommand) Run(ctx context.Context) error {
 	var record recording
-	e, err := engine.Load(c.Recipe, engine.Options{Cache: &record, Run: c.scope(), Log: os.Stderr, Progress: c.bar.addScored, DryRun: c.DryRun})
+	e, err := engine.Load(c.Recipe, engine.Options{Cache: &record, Run: c.scope(), Log: os.Stderr, Progress: c.bar.addScored, DryRun: c.DryRun, AllowUnconfined: c.AllowUnconfined})
 	if err != nil {
 		return err
 	}

@@ -7,13 +7,11 @@
 package judge
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"sync"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
@@ -84,30 +82,6 @@ func Missing(err error) (assay.Score, error) {
 		score.Evidence = assay.Evidence{"reply": failure.Reply}
 	}
 	return score, nil
-}
-
-// All calls f for 0 to n−1 at once, and returns the results in that order.
-// The model limits how many calls are in flight.
-func All[T any](ctx context.Context, n int, f func(ctx context.Context, i int) (T, error)) ([]T, error) {
-	results := make([]T, n)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	do := func(i int) {
-		var err error
-		if results[i], err = f(ctx, i); err != nil {
-			cancel(err)
-		}
-	}
-	var others sync.WaitGroup
-	for i := 1; i < n; i++ {
-		others.Go(func() { do(i) })
-	}
-	// The caller takes one itself: with a thousand calls in flight, stacks are most of the memory.
-	if n > 0 {
-		do(0)
-	}
-	others.Wait()
-	return results, context.Cause(ctx)
 }
 
 // maxFileBytes bounds a prompt, rubric or table that a recipe names.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/slots"
 )
 
 // Scorer returns the panel's scorer, given how one juror scores a group. With
@@ -28,7 +29,7 @@ type votes struct {
 
 // Score implements [assay.Scorer].
 func (v *votes) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error) {
-	cast, err := All(ctx, len(v.jurors), func(ctx context.Context, j int) ([]assay.Score, error) {
+	cast, err := slots.All(ctx, len(v.jurors), func(ctx context.Context, j int) ([]assay.Score, error) {
 		return v.score(ctx, v.jurors[j], g)
 	})
 	if err != nil || len(cast) == 1 {

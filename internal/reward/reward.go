@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/sandbox"
 )
 
 // Settings are one reward type's recipe keys, as a pointer to a struct tagged
@@ -44,6 +45,8 @@ type Env struct {
 	Model func(name string) (*llm.Model, error)
 	// Service returns the client for a server that is this reward's alone.
 	Service func(llm.Service) (*llm.Model, error)
+	// Sandbox returns the recipe's one sandbox, which the engine starts and closes.
+	Sandbox func() (*sandbox.Sandbox, error)
 	// Log receives news for people. It may be nil.
 	Log io.Writer
 }

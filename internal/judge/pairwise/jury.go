@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/slots"
 )
 
 // A style has one juror judge one matter. Its error is for [judge.Missing].
@@ -68,7 +69,7 @@ type jury struct {
 // compare puts every pair to every juror at once.
 func (j *jury) compare(ctx context.Context, r *rubric, g *assay.Group, texts []string, pairs []pair) ([]comparison, error) {
 	size := len(j.jurors)
-	ballots, err := judge.All(ctx, len(pairs)*size, func(ctx context.Context, i int) (b ballot, err error) {
+	ballots, err := slots.All(ctx, len(pairs)*size, func(ctx context.Context, i int) (b ballot, err error) {
 		p, juror := pairs[i/size], j.jurors[i%size]
 		b.model = juror.Model.Label()
 		if b.verdict, err = j.style(ctx, juror, matter{r, g, texts[p.a], texts[p.b]}); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/slots"
 )
 
 // An assessor is one juror's way to score a rollout. Its error is a call's.
@@ -22,7 +23,7 @@ type method func(*assay.Group) (assessor, error)
 // score has one juror assess all the rollouts of a group at once.
 func (m method) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]assay.Score, error) {
 	assess, unusable := m(g)
-	return judge.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
 		if unusable != nil {
 			return assay.Score{Error: unusable.Error()}, nil
 		}

@@ -1,0 +1,5 @@
+# Instruction following: 1 when every constraint is met, otherwise 0.
+#
+# `score: share` gives the share that are met, as IF-RLVR's training does.
+rewards:
+  followed: {type: instructions}

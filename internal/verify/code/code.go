@@ -1,0 +1,156 @@
+// Package code scores a response's program by running it, in the sandbox,
+// against function tests or cases of standard input and output.
+//
+// The expected values never share a process with the program. Output is
+// compared here, and function tests run beside the program, not in it.
+package code
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/sandbox"
+	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/slots"
+)
+
+// Settings are the recipe keys of the type code.
+type Settings struct {
+	Scoring   string        `key:"score" default:"all" enum:"all,share" help:"Give 1 only if every test passes, or give the share that pass."`
+	Timeout   time.Duration `key:"timeout" default:"6s" help:"The CPU time and sleep that one test or case may take. Waiting for a core does not count."`
+	Language  string        `key:"language" default:"python" help:"The language of rows whose reference names none."`
+	Languages settings.Node `key:"languages" help:"How to run languages other than Python, by name."`
+}
+
+// New implements [reward.Settings].
+func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
+	languages, err := readLanguages(s.Languages)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := languages.find(s.Language); err != nil {
+		return nil, settings.Errorf("language", "%v", err)
+	}
+	box, err := env.Sandbox()
+	return &scorer{Settings: s, languages: languages, box: box, lacking: map[string]bool{}}, err
+}
+
+type scorer struct {
+	*Settings
+	languages languages
+	box       *sandbox.Sandbox
+
+	mu      sync.Mutex
+	lacking map[string]bool // modules that programs failed to import
+}
+
+// A check is one step of a job, and the way to tell whether it went right.
+type check struct {
+	step sandbox.Step
+	// judge returns nil for a pass, or else evidence with a reason. Its error is a bad reference.
+	judge func(sandbox.Outcome) (assay.Evidence, error)
+}
+
+// Score implements [assay.Scorer]. Equal programs are run once.
+func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error) {
+	t, err := s.readTask(g.Reference)
+	if err != nil {
+		return reward.Rule(func(*assay.Group) (func(*assay.Rollout) assay.Score, error) { return nil, err }).Score(ctx, g)
+	}
+	scores := make([]assay.Score, len(g.Rollouts))
+	writers := map[string][]int{} // of each program
+	for i := range g.Rollouts {
+		reply, finished := reward.Reply(g.Rollouts[i].Text)
+		switch program := extract(reply, t.language.name); {
+		case !finished:
+			scores[i] = reward.Wrong(reward.Unfinished)
+		case strings.TrimSpace(program) == "":
+			scores[i] = reward.Wrong("no answer: there is no program")
+		default:
+			writers[program] = append(writers[program], i)
+		}
+	}
+	programs := slices.Collect(maps.Keys(writers))
+	earned, err := slots.All(ctx, len(programs), func(ctx context.Context, i int) (assay.Score, error) {
+		return s.run(ctx, t, programs[i])
+	})
+	for p, score := range earned {
+		for _, i := range writers[programs[p]] {
+			scores[i] = score
+			scores[i].Evidence = maps.Clone(score.Evidence)
+		}
+	}
+	return scores, err
+}
+
+func (s *scorer) run(ctx context.Context, t *task, program string) (assay.Score, error) {
+	checks := t.checks(program, s.Timeout)
+	job := &sandbox.Job{Files: map[string]string{t.language.File: program}, Preload: t.preload(program), Halt: s.Scoring == "all"}
+	for _, c := range checks {
+		job.Steps = append(job.Steps, c.step)
+	}
+	var evidence assay.Evidence // of the first failure
+	done, passed, total := 0, 0, len(t.tests)+len(t.cases)
+	for outcome, err := range s.box.Run(ctx, job) {
+		if fault, ok := errors.AsType[*sandbox.Fault](err); ok {
+			return assay.Score{Error: fault.Error()}, nil
+		} else if err != nil {
+			return assay.Score{}, err
+		}
+		c := checks[done]
+		done++
+		failure, err := c.judge(outcome)
+		switch {
+		case err != nil:
+			return assay.Score{Error: err.Error()}, nil
+		case failure == nil && !c.step.Builds:
+			passed++
+		case evidence == nil:
+			evidence = failure
+		}
+		if evidence != nil && job.Halt {
+			break
+		}
+	}
+	if evidence == nil {
+		evidence = assay.Evidence{"reason": "every test passes"}
+	}
+	s.noteImports(evidence)
+	evidence["passed"], evidence["total"], evidence["sandbox"] = passed, total, s.box.Backend()
+	if s.Scoring == "share" {
+		return reward.Value(float64(passed)/float64(total), evidence), nil
+	}
+	return reward.Verdict(passed == total, evidence), nil
+}
+
+// noteImports remembers a module that the interpreter lacks. The policy may
+// have made it up, so the answer stays wrong, but the user may have forgotten it.
+func (s *scorer) noteImports(failure assay.Evidence) {
+	complaint, _ := failure["error"].(string)
+	_, rest, found := strings.Cut(complaint, "No module named '")
+	name, _, _ := strings.Cut(rest, "'")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if found && len(name) < 40 && len(s.lacking) < 8 {
+		s.lacking[name] = true
+	}
+}
+
+// Report implements [reward.Reporter].
+func (s *scorer) Report() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	report := fmt.Sprintf("Sandbox: %s.", s.box.Backend())
+	if len(s.lacking) > 0 {
+		report += fmt.Sprintf(" Programs failed to import %s; if they may, install that for sandbox.python.", strings.Join(slices.Sorted(maps.Keys(s.lacking)), ", "))
+	}
+	return report
+}
