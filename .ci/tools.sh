@@ -24,7 +24,7 @@ go_test() {
     echo "A skipped test is a failure here."
     status=1
   else
-    grep '^ok' "$log"
+    grep '^ok' "$log" || tail -n 1 "$log"
   fi
   rm "$log"
   return "$status"
@@ -39,6 +39,16 @@ install_golangci_lint() {
 install_python_tools() {
   [[ -x $tools/venv/bin/pip ]] || python3 -m venv "$tools/venv"
   "$tools/venv/bin/pip" install --quiet --disable-pip-version-check -r .ci/requirements.txt
+}
+
+# install_bubblewrap prefers the system's package, which any user can run.
+install_bubblewrap() {
+  command -v bwrap >/dev/null && return
+  if ((EUID == 0)) && apt-get update -qq && apt-get install -qq -y bubblewrap >/dev/null; then
+    return
+  fi
+  micromamba create --quiet --yes --prefix "$tools/bubblewrap" --override-channels --channel conda-forge bubblewrap
+  ln -sf "$tools/bubblewrap/bin/bwrap" "$tools/bin/"
 }
 
 # install_llama_server links conda-forge's CPU build into PATH, unless there is one to use.

@@ -143,7 +143,7 @@ class Family:
         targets = [-1] if alone and os.getpid() == 1 else [-group for group in groups]
         while True:
             for target in targets:
-                try:  # noqa: SIM105  # `contextlib` is slow to import
+                try:
                     os.kill(target, signal.SIGKILL)
                 except OSError:
                     pass
@@ -200,7 +200,7 @@ class Supervisor:
         source = receive()
         refill(streams[0], receive())
         if pid := os.fork():
-            try:  # noqa: SIM105
+            try:
                 os.setpgid(pid, pid)  # The child does too; we may need the group before it has.
             except OSError:
                 pass
@@ -352,10 +352,11 @@ def main() -> None:
             with open(name, "wb") as data:
                 data.write(receive())
         for module in job["preload"] or []:
-            try:  # noqa: SIM105
+            try:
                 __import__(module)
             except ImportError:
                 pass
+        compile("", "", "exec")  # Its first call builds every class of the syntax tree.
         gc.freeze()  # A fork's collector then leaves our pages shared.
         send(b"ready")
         while True:

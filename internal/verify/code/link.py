@@ -42,7 +42,10 @@ RECORDS = {
     "datetime.datetime": "year month day hour minute second microsecond tzinfo",
     "decimal.Decimal": "",
 }
-TYPES = {**CONTAINERS, **{t.__name__: t for t in (int, float, complex, str, bool, type(None))}}
+TYPES: dict[str, Any] = {
+    **CONTAINERS,
+    **{t.__name__: t for t in (int, float, complex, str, bool, type(None))},
+}
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "__call__": lambda function, *arguments: function(*arguments[:-1], **arguments[-1]),
     "__getattr__": getattr,
@@ -64,7 +67,7 @@ class Remote:
     __slots__ = ("_kind", "_link", "_number")
 
     def __init__(self, link: Link, number: int, kind: str) -> None:
-        for name, value in zip(self.__slots__, (kind, link, number)):  # noqa: B905
+        for name, value in zip(self.__slots__, (kind, link, number)):
             object.__setattr__(self, name, value)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
@@ -140,7 +143,7 @@ class Link:
         if tag in CONTAINERS:
             items = iter([self.decode(item) for item in content])
             kind = CONTAINERS[tag]
-            return kind(dict(zip(items, items)) if issubclass(kind, dict) else items)  # noqa: B905
+            return kind(dict(zip(items, items)) if issubclass(kind, dict) else items)
         if tag == "record" and content[0] in RECORDS:
             module, name = content[0].split(".")
             fields = self.decode(content[1])
@@ -186,7 +189,7 @@ class Link:
         self.send(operation, *map(self.encode, arguments))
         subject, values = self.wait()
         if subject == "return":
-            for original, changed in zip(arguments, values[1:]):  # noqa: B905
+            for original, changed in zip(arguments, values[1:]):
                 update(original, changed)
             return values[0]
         raise self.relayed(operation, *values)
@@ -215,7 +218,7 @@ class Link:
                 raise AttributeError("the tests do not share that")
             result = self.encode(OPERATIONS[operation](*arguments))
             after = map(self.encode, arguments)
-            changes = [new if new != old else None for old, new in zip(trees, after)]  # noqa: B905
+            changes = [new if new != old else None for old, new in zip(trees, after)]
         except Exception as error:
             self.send_error(error)
         else:
@@ -247,5 +250,7 @@ def serve() -> None:
     except Exception as error:
         link.send_error(error)
     else:
-        link.send("return", link.encode(lambda name: vars(module)[name]), link.encode([*vars(module)]))
+        link.send(
+            "return", link.encode(lambda name: vars(module)[name]), link.encode([*vars(module)])
+        )
     link.wait()

@@ -22,11 +22,9 @@ if TYPE_CHECKING:  # At run time, that file's text comes before this one's.
     from link import Link
 
 # Tests often lean on the response's imports. They get the real modules, never the response's.
-MODULES = {"np": "numpy", "numpy": "numpy"} | {
-    name: name
-    for name in "bisect cmath collections copy datetime decimal fractions functools heapq itertools"
-    " json math operator os random re statistics string sys time typing".split()
-}
+COMMON = """bisect cmath collections copy datetime decimal fractions functools heapq itertools json
+math numpy operator os random re statistics string sys time typing"""
+MODULES = {"np": "numpy"} | {name: name for name in COMMON.split()}
 
 
 class Tester(Link):

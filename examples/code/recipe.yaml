@@ -1,0 +1,2 @@
+rewards:
+  correct: {type: code, timeout: 1s}
