@@ -87,11 +87,15 @@ func runsTable(runs []store.Run) string {
 		if r.Status == store.Unfinished {
 			count = func(int) string { return "-" }
 		}
+		calls := count(r.Calls)
+		if r.Status == store.Served {
+			calls = "-" // requests share calls, so only the service's metrics count them
+		}
 		// The end of a path says more than its start.
 		base := func(path string) string { return cell(path[strings.LastIndexAny(path, `/\`)+1:]) }
 		rows = append(rows, []string{
 			strconv.FormatInt(r.ID, 10), cell(r.Name), r.Started.Format("2006-01-02 15:04"), cell(r.Status),
-			count(r.Rollouts), count(r.Missing), count(r.Calls), base(r.RecipeName), base(r.Input),
+			count(r.Rollouts), count(r.Missing), calls, base(r.RecipeName), base(r.Input),
 		})
 	}
 	return aligned(rows)
@@ -170,9 +174,15 @@ func describeRun(r store.Run) string {
 	field("status", r.Status)
 	field("error", r.Error)
 	field("started", r.Started.Format(time.DateTime+" MST"))
-	if r.Status != store.Unfinished {
+	scored := fmt.Sprintf("%s in %s, %s missing", prose.Count(r.Rollouts, "rollout"), prose.Count(r.Groups, "group"), prose.Count(r.Missing, "score"))
+	switch r.Status {
+	case store.Unfinished:
+	case store.Served:
+		field("latest", r.Finished.Format(time.DateTime+" MST"))
+		field("scored", scored)
+	default:
 		field("took", r.Finished.Sub(r.Started).String())
-		field("scored", fmt.Sprintf("%s in %s, %s missing", prose.Count(r.Rollouts, "rollout"), prose.Count(r.Groups, "group"), prose.Count(r.Missing, "score")))
+		field("scored", scored)
 		field("calls", prose.Number(r.Calls))
 	}
 	if r.Cost > 0 {
@@ -279,7 +289,11 @@ func (c *runsPruneCommand) choose(runs []store.Run, cutoff time.Time) (ids []int
 		return c.IDs, nil
 	}
 	for i, r := range runs {
-		if (c.Keep == nil || i >= *c.Keep) && (c.OlderThan == nil || !r.Started.After(cutoff)) {
+		since := r.Started
+		if r.Status == store.Served {
+			since = r.Finished // a run that still takes requests is not old
+		}
+		if (c.Keep == nil || i >= *c.Keep) && (c.OlderThan == nil || !since.After(cutoff)) {
 			ids = append(ids, r.ID)
 		}
 	}

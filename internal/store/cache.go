@@ -32,11 +32,9 @@ func (s *Store) Get(ctx context.Context, key [32]byte) ([]byte, bool, error) {
 	return reply, err == nil, explain(s.path, err)
 }
 
-// A batch is the replies that share one transaction.
-type batch struct {
-	replies map[[32]byte][]byte
-	done    chan struct{} // closed once err is set
-	err     error
+type cachedReply struct {
+	key   [32]byte
+	reply []byte
 }
 
 // Put caches a reply under a key, in place of any earlier one, and returns once
@@ -47,38 +45,17 @@ func (s *Store) Put(ctx context.Context, key [32]byte, reply []byte) error {
 	if reply == nil {
 		reply = []byte{} // nil would be NULL
 	}
-	s.mu.Lock()
-	first := s.next == nil
-	if first {
-		s.next = &batch{replies: map[[32]byte][]byte{}, done: make(chan struct{})}
-	}
-	b := s.next
-	b.replies[key] = reply
-	s.mu.Unlock()
-
-	if first {
-		s.commit(context.WithoutCancel(ctx), b)
-	}
-	<-b.done
-	return b.err
+	return explain(s.path, s.replies.add(ctx, cachedReply{key, reply}))
 }
 
-// commit waits for the batch before b, closes b to newcomers and writes it.
-func (s *Store) commit(ctx context.Context, b *batch) {
-	defer close(b.done)
-	s.committing.Lock()
-	defer s.committing.Unlock()
-	s.mu.Lock()
-	s.next = nil
-	s.mu.Unlock()
-
-	b.err = explain(s.path, s.write(ctx, func(tx *sql.Tx) error {
+func (s *Store) commitReplies(replies []cachedReply) error {
+	return s.write(context.Background(), func(tx *tx) error {
 		upsert, now := tx.Stmt(s.upsertReply), time.Now().UnixMilli()
-		for key, reply := range b.replies {
-			if _, err := upsert.Exec(key[:], reply, now); err != nil {
+		for _, r := range replies {
+			if _, err := upsert.Exec(r.key[:], r.reply, now); err != nil {
 				return err
 			}
 		}
 		return nil
-	}))
+	})
 }

@@ -15,7 +15,7 @@ const stride = 4096
 // found. If it is cut short no run is left in part, and the next call clears
 // the results that remain.
 func (s *Store) DeleteRuns(ctx context.Context, ids []int64) (deleted int, err error) {
-	err = s.write(ctx, func(tx *sql.Tx) error {
+	err = s.write(ctx, func(tx *tx) error {
 		deleted = 0
 		for _, id := range ids {
 			n, err := affected(tx.Exec(`DELETE FROM runs WHERE id = $1`, id))
@@ -29,26 +29,37 @@ func (s *Store) DeleteRuns(ctx context.Context, ids []int64) (deleted int, err e
 	if err != nil {
 		return 0, explain(s.path, err)
 	}
+	for _, table := range []string{"requests", "inputs", "results"} {
+		if err := s.deleteOrphans(ctx, table); err != nil {
+			return deleted, explain(s.path, err)
+		}
+	}
+	return deleted, nil
+}
+
+// deleteOrphans removes the rows of a table whose run is gone.
+func (s *Store) deleteOrphans(ctx context.Context, table string) error {
 	for run := int64(0); ; {
 		var orphan sql.Null[int64]
 		err := s.reader.QueryRowContext(ctx, `
-			SELECT min(run) FROM results WHERE run > $1 AND run NOT IN (SELECT id FROM runs)`, run).Scan(&orphan)
-		if err == nil && orphan.Valid {
-			run = orphan.V
-			_, err = s.inStrides(ctx, func(tx *sql.Tx) (int, error) {
-				return affected(tx.Exec(`
-					DELETE FROM results WHERE run = $1 AND seq < (SELECT min(seq) FROM results WHERE run = $1) + $2`, run, stride))
-			})
-		}
+			SELECT min(run) FROM `+table+` WHERE run > $1 AND run NOT IN (SELECT id FROM runs)`, run).Scan(&orphan)
 		if err != nil || !orphan.Valid {
-			return deleted, explain(s.path, err)
+			return err
+		}
+		run = orphan.V
+		_, err = s.inStrides(ctx, func(tx *tx) (int, error) {
+			return affected(tx.Exec(`
+				DELETE FROM `+table+` WHERE run = $1 AND seq IN (SELECT seq FROM `+table+` WHERE run = $1 ORDER BY seq LIMIT $2)`, run, stride))
+		})
+		if err != nil {
+			return err
 		}
 	}
 }
 
 // DeleteCalls removes the replies cached at or before a time, and counts them.
 func (s *Store) DeleteCalls(ctx context.Context, until time.Time) (int, error) {
-	n, err := s.inStrides(ctx, func(tx *sql.Tx) (int, error) {
+	n, err := s.inStrides(ctx, func(tx *tx) (int, error) {
 		return affected(tx.Exec(`
 			DELETE FROM calls WHERE key IN (SELECT key FROM calls WHERE created <= $1 LIMIT $2)`, until.UnixMilli(), stride))
 	})
@@ -58,7 +69,7 @@ func (s *Store) DeleteCalls(ctx context.Context, until time.Time) (int, error) {
 // Shrink gives the space of deleted rows back to the disk. Unlike SQLite's
 // VACUUM, it needs no room for a second copy and keeps no writer waiting long.
 func (s *Store) Shrink(ctx context.Context) error {
-	_, err := s.inStrides(ctx, func(tx *sql.Tx) (pages int, err error) {
+	_, err := s.inStrides(ctx, func(tx *tx) (pages int, err error) {
 		// The pragma frees one page for each row that is read.
 		rows, err := tx.Query(`PRAGMA incremental_vacuum`)
 		if err != nil {
@@ -89,10 +100,10 @@ func (s *Store) Size() (size int64) {
 
 // inStrides repeats step, in a transaction each time, until it does less than a
 // full stride. It returns the total.
-func (s *Store) inStrides(ctx context.Context, step func(*sql.Tx) (int, error)) (total int, err error) {
+func (s *Store) inStrides(ctx context.Context, step func(*tx) (int, error)) (total int, err error) {
 	for {
 		var n int
-		if err := s.write(ctx, func(tx *sql.Tx) (err error) { n, err = step(tx); return err }); err != nil {
+		if err := s.write(ctx, func(tx *tx) (err error) { n, err = step(tx); return err }); err != nil {
 			return total, err
 		}
 		if total += n; n < stride {

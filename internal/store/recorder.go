@@ -16,6 +16,19 @@ const (
 	flushDelay = 100 * time.Millisecond
 )
 
+const upsertResult = `
+	INSERT INTO results (run, seq, group_id, step, line) VALUES ($1, $2, $3, $4, $5)
+	ON CONFLICT (run, seq) DO UPDATE SET group_id = excluded.group_id, step = excluded.step, line = excluded.line`
+
+// resultRow returns the arguments of upsertResult.
+func resultRow(run int64, seq int, line []byte) []any {
+	if line == nil {
+		line = []byte{} // nil would be NULL
+	}
+	id, step := identify(line)
+	return []any{run, seq, id, step, line}
+}
+
 var errFinished = errors.New("the run is already finished")
 
 // A Recorder stores one run. It is safe for concurrent use.
@@ -37,7 +50,7 @@ type Recorder struct {
 // BeginRun adds a run, which is [Unfinished] until [Recorder.Finish].
 func (s *Store) BeginRun(ctx context.Context, info RunInfo) (*Recorder, error) {
 	r := &Recorder{store: s}
-	err := s.write(ctx, func(tx *sql.Tx) error {
+	err := s.write(ctx, func(tx *tx) error {
 		return tx.QueryRow(`
 			INSERT INTO runs (name, input, recipe_name, recipe, version, started, status)
 			VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id`,
@@ -91,15 +104,14 @@ func (r *Recorder) flush() {
 		return
 	}
 	var seq int
-	r.err = explain(r.store.path, r.store.write(context.Background(), func(tx *sql.Tx) error {
-		insert, err := tx.Prepare(`INSERT INTO results (run, seq, group_id, step, line) VALUES ($1, $2, $3, $4, $5)`)
+	r.err = explain(r.store.path, r.store.write(context.Background(), func(tx *tx) error {
+		insert, err := tx.Prepare(upsertResult)
 		if err != nil {
 			return err
 		}
 		seq = r.stored
 		for line := range bytes.Lines(r.pending[:r.whole]) {
-			id, step := identify(line)
-			if _, err := insert.Exec(r.id, seq, id, step, line); err != nil {
+			if _, err := insert.Exec(resultRow(r.id, seq, line)...); err != nil {
 				return err
 			}
 			seq++
@@ -129,7 +141,7 @@ func (r *Recorder) Finish(o Outcome) error {
 	if lost != nil && o.Status != Failed {
 		o.Status, o.Error = Failed, lost.Error()
 	}
-	err := r.store.write(context.Background(), func(tx *sql.Tx) error {
+	err := r.store.write(context.Background(), func(tx *tx) error {
 		_, err := tx.Exec(`
 			UPDATE runs SET finished = $1, status = $2, n_groups = $3, n_rollouts = $4, n_missing = $5,
 				n_calls = $6, cost = $7, summary = $8, report = $9, error = $10

@@ -16,6 +16,7 @@ const (
 	Incomplete = "incomplete" // it finished with missing scores or rejected rows
 	Failed     = "failed"     // an error or an interrupt stopped it
 	Unfinished = "unfinished" // it is still going, or its process was killed
+	Served     = "served"     // it gathers requests, and never ends
 )
 
 // RunInfo is what is known of a run when it begins.
@@ -38,7 +39,8 @@ type Outcome struct {
 }
 
 // A Run is a recorded run. While it is [Unfinished], Finished and the rest of
-// its Outcome are zero.
+// its Outcome are zero. If it is [Served], its counts grow, and Finished is the
+// time of its last request.
 type Run struct {
 	ID int64
 	RunInfo

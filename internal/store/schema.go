@@ -48,7 +48,25 @@ CREATE TABLE results (
 	step     BIGINT,
 	line     BLOB   NOT NULL, -- as written, with its newline
 	PRIMARY KEY (run, seq)
-);`,
+);`, `
+ALTER TABLE runs ADD COLUMN served_key BLOB; -- a hash of a served run's name and recipe
+CREATE UNIQUE INDEX runs_by_served_key ON runs (served_key);
+-- Apart from results, so that reading those does not page through these.
+CREATE TABLE inputs (
+	run   BIGINT NOT NULL,
+	seq   BIGINT NOT NULL,
+	input BLOB   NOT NULL,
+	PRIMARY KEY (run, seq)
+);
+CREATE TABLE requests (
+	key        BLOB   NOT NULL PRIMARY KEY,
+	run        BIGINT NOT NULL,
+	seq        BIGINT NOT NULL, -- of its first result
+	n_results  BIGINT NOT NULL,
+	n_rollouts BIGINT NOT NULL,
+	n_missing  BIGINT NOT NULL
+);
+CREATE INDEX requests_by_run ON requests (run, seq);`,
 }
 
 // inspect returns the version of a file without changing it, or 0 if the file
@@ -108,7 +126,7 @@ func (s *Store) migrate(ctx context.Context, steps []string) error {
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, func(tx *sql.Tx) error {
+	return s.write(ctx, func(tx *tx) error {
 		// Another process may have got here first.
 		version, err := scanVersion(tx.QueryRow(selectVersion), len(steps))
 		if err != nil {

@@ -50,17 +50,17 @@ func (connector) Driver() driver.Driver                          { return new(sq
 
 // write runs change in a transaction, which waits for other processes' turns.
 // change may be called again, after its work is rolled back.
-func (s *Store) write(ctx context.Context, change func(*sql.Tx) error) error {
+func (s *Store) write(ctx context.Context, change func(*tx) error) error {
 	return whenUnlocked(ctx, func() error {
-		tx, err := s.writer.BeginTx(ctx, nil)
+		t, err := s.writer.BeginTx(ctx, nil)
 		if err != nil {
 			return err
 		}
-		if err := change(tx); err != nil {
-			_ = tx.Rollback() // a full disk has rolled it back already
+		if err := change(&tx{t}); err != nil {
+			_ = t.Rollback() // a full disk has rolled it back already
 			return err
 		}
-		return tx.Commit()
+		return t.Commit()
 	})
 }
 

@@ -11,7 +11,6 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
-	"sync"
 )
 
 // readers is how many queries run at once. Each takes microseconds, so more
@@ -26,9 +25,8 @@ type Store struct {
 	reader, writer           *sql.DB
 	selectReply, upsertReply *sql.Stmt
 
-	committing sync.Mutex // held while a batch of replies is written
-	mu         sync.Mutex // guards next
-	next       *batch     // the replies that wait for their turn, or nil
+	replies  batcher[cachedReply]
+	requests batcher[*Request]
 }
 
 // Open opens the store at a location, creating or upgrading it as needed.
@@ -75,6 +73,7 @@ func open(ctx context.Context, path string, version int) (*Store, error) {
 		reader: connect(path, "rw", patience, readers),
 		writer: connect(path, "rwc", lockWait, 1),
 	}
+	s.replies.commit, s.requests.commit = s.commitReplies, s.commitRequests
 	var err error
 	if version < len(migrations) {
 		err = s.migrate(ctx, migrations)
@@ -92,4 +91,9 @@ func open(ctx context.Context, path string, version int) (*Store, error) {
 // Close releases the store. A run that is not finished stays [Unfinished].
 func (s *Store) Close() error {
 	return explain(s.path, errors.Join(s.reader.Close(), s.writer.Close()))
+}
+
+// Ping reports whether the store can be reached now. It does not wait for it.
+func (s *Store) Ping(ctx context.Context) error {
+	return explain(s.path, s.reader.QueryRowContext(ctx, `SELECT count(*) FROM runs WHERE id = 0`).Scan(new(int)))
 }

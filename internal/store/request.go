@@ -1,0 +1,199 @@
+package store
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Request is one served request, for the record.
+type Request struct {
+	Run  RunInfo // requests with the same Name and Recipe join one run, created on first use (also after a prune), shared by replicas
+	Key  []byte  // identifies a retry, which replaces the rows and counts of the earlier attempt; nil always appends
+	Rows []Row
+
+	Rollouts, Missing int
+}
+
+// A Row is one group of a request.
+type Row struct {
+	Input []byte // the group as JSON, or nil
+	Line  []byte // its result, with its newline
+}
+
+// Record adds a request to its run, which is [Served], and returns once it is
+// committed. Requests that arrive during a commit share the next one.
+//
+// Equal keys must mean equal inputs. A retry with more missing than the
+// recorded attempt is dropped. If ctx ends, Record may return while the write
+// goes on, so r must not be changed afterwards.
+func (s *Store) Record(ctx context.Context, r *Request) error {
+	return explain(s.path, s.requests.add(ctx, r))
+}
+
+// Recall returns the lines of a recorded request with nothing missing, or else nil.
+func (s *Store) Recall(ctx context.Context, key []byte) (lines [][]byte, err error) {
+	if len(key) == 0 {
+		return nil, nil
+	}
+	err = s.read(ctx, `
+		SELECT line FROM requests q
+		JOIN runs ON runs.id = q.run
+		JOIN results r ON r.run = q.run AND r.seq >= q.seq AND r.seq < q.seq + q.n_results
+		WHERE q.key = $1 AND q.n_missing = 0 ORDER BY r.seq`, []any{key}, func(rows *sql.Rows) error {
+		for lines = nil; rows.Next(); {
+			var line []byte
+			if err := rows.Scan(&line); err != nil {
+				return err
+			}
+			lines = append(lines, line)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, explain(s.path, err)
+	}
+	return lines, nil
+}
+
+// A servedRun is a run's row as a transaction changes it.
+type servedRun struct {
+	id                int64
+	results           int
+	rollouts, missing int
+}
+
+// An attempt is what the store holds of a request.
+type attempt struct {
+	run               int64
+	seq, results      int // its lines are seq to seq+results-1
+	rollouts, missing int
+}
+
+// commitRequests writes a batch. It locks runs and then keys, each in sorted
+// order, so that replicas cannot deadlock.
+func (s *Store) commitRequests(requests []*Request) error {
+	return s.write(context.Background(), func(tx *tx) error {
+		now := time.Now().UnixMilli()
+		runs, runOf, err := lockRuns(tx, requests, now)
+		if err != nil {
+			return err
+		}
+		attempts, err := earlierAttempts(tx, requests)
+		if err != nil {
+			return err
+		}
+		var results, inputs, keys, totals [][]any
+		changed := map[string]bool{}
+		for i, r := range requests {
+			run, key := runOf[i], string(r.Key)
+			this := attempt{run.id, run.results, len(r.Rows), r.Rollouts, r.Missing}
+			earlier, retry := attempts[key]
+			// An attempt in another run was pruned, or scored by another recipe.
+			if retry = retry && earlier.run == run.id && earlier.results == this.results; !retry {
+				earlier = attempt{}
+				run.results += this.results
+			} else if this.seq = earlier.seq; this.missing > earlier.missing {
+				continue
+			}
+			run.rollouts += this.rollouts - earlier.rollouts
+			run.missing += this.missing - earlier.missing
+			for j, row := range r.Rows {
+				results = append(results, resultRow(run.id, this.seq+j, row.Line))
+				if row.Input != nil {
+					inputs = append(inputs, []any{run.id, this.seq + j, row.Input})
+				}
+			}
+			if key != "" {
+				attempts[key], changed[key] = this, true
+			}
+		}
+		for _, key := range slices.Sorted(maps.Keys(changed)) {
+			a := attempts[key]
+			keys = append(keys, []any{[]byte(key), a.run, a.seq, a.results, a.rollouts, a.missing})
+		}
+		for _, run := range runs {
+			totals = append(totals, []any{run.id, run.results, run.rollouts, run.missing})
+		}
+		return tx.execEach(
+			statement{upsertResult, results},
+			statement{`INSERT INTO inputs (run, seq, input) VALUES ($1, $2, $3) ON CONFLICT (run, seq) DO NOTHING`, inputs},
+			statement{`
+				INSERT INTO requests (key, run, seq, n_results, n_rollouts, n_missing) VALUES ($1, $2, $3, $4, $5, $6)
+				ON CONFLICT (key) DO UPDATE SET run = excluded.run, seq = excluded.seq,
+					n_results = excluded.n_results, n_rollouts = excluded.n_rollouts, n_missing = excluded.n_missing`, keys},
+			statement{`UPDATE runs SET n_results = $2, n_groups = $2, n_rollouts = $3, n_missing = $4 WHERE id = $1`, totals},
+		)
+	})
+}
+
+// lockRuns locks the runs that requests belong to. It returns them, and each request's.
+func lockRuns(tx *tx, requests []*Request, now int64) (runs, runOf []*servedRun, err error) {
+	type identity struct{ name, recipe string }
+	members := map[identity][]int{}
+	for i, r := range requests {
+		id := identity{r.Run.Name, string(r.Run.Recipe)}
+		members[id] = append(members[id], i)
+	}
+	byKey := map[string][]int{}
+	for id, indices := range members {
+		key := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(id.name), id.name, id.recipe))
+		byKey[string(key[:])] = indices
+	}
+	runOf = make([]*servedRun, len(requests))
+	for _, key := range slices.Sorted(maps.Keys(byKey)) {
+		run, err := lockRun(tx, []byte(key), requests[byKey[key][0]].Run, now)
+		if err != nil {
+			return nil, nil, err
+		}
+		runs = append(runs, run)
+		for _, i := range byKey[key] {
+			runOf[i] = run
+		}
+	}
+	return runs, runOf, nil
+}
+
+// lockRun notes the time in a served run, which it creates if need be.
+func lockRun(tx *tx, key []byte, info RunInfo, now int64) (*servedRun, error) {
+	const returning = ` RETURNING id, n_results, n_rollouts, n_missing`
+	var run servedRun
+	fields := []any{&run.id, &run.results, &run.rollouts, &run.missing}
+	// The insert alone would do, but would use up an id each time.
+	err := tx.queryRow(`UPDATE runs SET finished = $2 WHERE served_key = $1`+returning, key, now).Scan(fields...)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = tx.queryRow(`
+			INSERT INTO runs (served_key, name, input, recipe_name, recipe, version, started, finished, status)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8)
+			ON CONFLICT (served_key) DO UPDATE SET finished = excluded.finished`+returning,
+			key, info.Name, info.Input, info.RecipeName, string(info.Recipe), info.Version, now, Served).Scan(fields...)
+	}
+	return &run, err
+}
+
+// earlierAttempts returns what is recorded under the keys of requests.
+func earlierAttempts(tx *tx, requests []*Request) (map[string]attempt, error) {
+	var keys [][]any
+	for _, r := range requests {
+		if len(r.Key) > 0 {
+			keys = append(keys, []any{r.Key})
+		}
+	}
+	attempts := map[string]attempt{}
+	return attempts, tx.queryEach(
+		statement{`SELECT key, run, seq, n_results, n_rollouts, n_missing FROM requests WHERE key = $1`, keys},
+		func(row scanner) error {
+			var key []byte
+			var a attempt
+			err := row.Scan(&key, &a.run, &a.seq, &a.results, &a.rollouts, &a.missing)
+			if err == nil {
+				attempts[string(key)] = a
+			}
+			return err
+		})
+}
