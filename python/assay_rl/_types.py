@@ -1,0 +1,75 @@
+"""What the service answers. docs/results.md gives the meaning of each field."""
+
+from typing import Any, TypedDict
+
+
+class AssayError(RuntimeError):
+    """A call that gave no result. `status` is the HTTP status, or None if there was none."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class _Score(TypedDict):
+    value: float | None
+
+
+class Score(_Score, total=False):
+    """One reward's verdict on one rollout. `value` is None if it is missing or skipped."""
+
+    error: str
+    imputed: float
+    skipped: bool
+    unsettled: bool
+    evidence: dict[str, Any]
+
+
+class _Rollout(TypedDict):
+    reward: float | None
+    advantage: float
+    kept: bool
+    scores: dict[str, Score]
+
+
+class Rollout(_Rollout, total=False):
+    """What one rollout earned."""
+
+    failed_gate: str
+    overlong_penalty: float
+    z: dict[str, float]
+    snr: float
+
+
+class Result(TypedDict, total=False):
+    """One group's `rollouts` in response order or, if it was rejected, `line` and `error`."""
+
+    id: str
+    step: int
+    kappa: float
+    rollouts: list[Rollout]
+    line: int
+    error: str
+
+
+class Reward(TypedDict):
+    """One rollout's weighted sum. If `missing`, `reward` is the caller's `on_missing`."""
+
+    reward: float
+    missing: bool
+    scores: dict[str, float | None]
+
+
+class RecipeReward(TypedDict):
+    name: str
+    type: str
+    weight: float
+    gate: bool
+    groupwise: bool
+
+
+class Recipe(TypedDict):
+    """What the service scores by."""
+
+    rewards: list[RecipeReward]
+    estimator: str
