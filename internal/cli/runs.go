@@ -19,7 +19,7 @@ import (
 )
 
 type runsCommand struct {
-	Store string `default:".assay" placeholder:"PATH" help:"The store's folder or file; .assay by default."`
+	Store string `default:".assay" placeholder:"PATH|URL" help:"The store's folder, file or postgres:// URL; .assay by default."`
 
 	List  runsListCommand  `cmd:"" default:"withargs" help:"List the recorded runs, newest first."`
 	Show  runsShowCommand  `cmd:"" help:"Show a run's details, recipe and summary, or its results."`
@@ -40,11 +40,11 @@ var errNoStore = errors.New("there is no store")
 
 func (c *runsCommand) open(ctx context.Context) (*store.Store, error) {
 	if c.Store == "none" {
-		return nil, usagef("--store none holds no runs; give it a folder or a file")
+		return nil, usagef("--store none holds no runs; give it a folder, a file or a postgres:// URL")
 	}
 	s, err := store.OpenExisting(ctx, c.Store)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%w at %s; `assay score` makes one, and --store PATH looks elsewhere", errNoStore, prose.Printable(c.Store))
+		return nil, fmt.Errorf("%w at %s; `assay score` or `assay serve` makes one, and --store PATH looks elsewhere", errNoStore, prose.Printable(store.Redact(c.Store)))
 	}
 	return s, err
 }
@@ -66,7 +66,7 @@ func (c *runsListCommand) Run(ctx context.Context, parent *runsCommand) error {
 			return err
 		}
 		if len(runs) == 0 {
-			fmt.Fprintln(os.Stderr, "No runs yet: `assay score` records them.")
+			fmt.Fprintln(os.Stderr, "No runs yet: `assay score` and `assay serve` record them.")
 		}
 	}
 	if c.JSON {
@@ -215,6 +215,7 @@ type runsPruneCommand struct {
 
 func (*runsPruneCommand) Help() string {
 	return `With both --keep and --older-than, a run goes only if both would remove it.
+A served run is as old as its last request.
 
 Examples:
 
@@ -247,7 +248,11 @@ func (c *runsPruneCommand) Run(ctx context.Context, parent *runsCommand) error {
 }
 
 func (c *runsPruneCommand) prune(ctx context.Context, s *store.Store) error {
-	cutoff, before := time.Now(), s.Size()
+	before, err := s.Size(ctx)
+	if err != nil {
+		return err
+	}
+	cutoff := time.Now()
 	if c.OlderThan != nil {
 		cutoff = cutoff.Add(-time.Duration(*c.OlderThan))
 	}
@@ -273,7 +278,10 @@ func (c *runsPruneCommand) prune(ctx context.Context, s *store.Store) error {
 	if err := s.Shrink(ctx); err != nil {
 		return err
 	}
-	after := s.Size()
+	after, err := s.Size(ctx)
+	if err != nil {
+		return err
+	}
 	_, err = fmt.Printf("Removed %s. Freed %.1f MB; the store takes %.1f MB.\n", removed, float64(max(before-after, 0))/1e6, float64(after)/1e6)
 	return err
 }

@@ -12,7 +12,8 @@ const grace = 2 * time.Second
 // A batcher lets concurrent callers share commits: the items that arrive during
 // one go together in the next.
 type batcher[T any] struct {
-	commit func([]T) error
+	commit func(context.Context, []T) error
+	life   context.Context // ends when the store is closed
 
 	turn sync.Mutex // held while a batch is committed
 	mu   sync.Mutex // guards next
@@ -53,10 +54,12 @@ func (b *batcher[T]) add(ctx context.Context, item T) error {
 // run waits for the batch before this one, closes it to newcomers and commits it.
 func (b *batcher[T]) run(this *batch[T]) {
 	defer close(this.done)
+	ctx, cancel := context.WithTimeout(b.life, patience) // the wait for its turn counts
+	defer cancel()
 	b.turn.Lock()
 	defer b.turn.Unlock()
 	b.mu.Lock()
 	b.next = nil
 	b.mu.Unlock()
-	this.err = b.commit(this.items)
+	this.err = b.commit(ctx, this.items)
 }

@@ -4,11 +4,14 @@ package store
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+
+	"github.com/assay/assay/internal/store/storetest"
 )
 
 // reportCPU runs work and reports its CPU time, which unlike the clock does not
@@ -69,4 +72,51 @@ func BenchmarkRecord(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkRequest is the store's share of a served request: a miss, then its record.
+func BenchmarkRequest(b *testing.B) {
+	server := storetest.Postgres(b)
+	for _, database := range []string{"SQLite", "PostgreSQL"} {
+		for _, c := range []struct{ clients, rows, input, line int }{{64, 1, 1000, 200}, {1, 512, 16_000, 3200}} {
+			b.Run(fmt.Sprintf("%s/%d rows", database, c.rows), func(b *testing.B) {
+				location := b.TempDir()
+				if database == "PostgreSQL" {
+					location = server.Database(b)
+				}
+				s := mustOpen(b, location)
+				rows := make([]Row, c.rows)
+				for i := range rows {
+					rows[i] = Row{Input: words(c.input), Line: words(c.line)}
+				}
+				var next atomic.Int64
+				client := func() {
+					for i := next.Add(1); i <= int64(b.N); i = next.Add(1) {
+						key := keyOf(i)
+						if _, err := s.Recall(b.Context(), key[:]); err != nil {
+							b.Error(err)
+						}
+						if err := s.Record(b.Context(), &Request{Key: key[:], Rows: rows}); err != nil {
+							b.Error(err)
+						}
+					}
+				}
+				reportCPU(b, "request", b.N, func() {
+					var wg sync.WaitGroup
+					for range c.clients {
+						wg.Go(client)
+					}
+					wg.Wait()
+				})
+			})
+		}
+	}
+}
+
+// words returns text that compresses about as well as prose.
+func words(size int) (text []byte) {
+	for len(text) < size {
+		text = fmt.Appendf(text, "%x ", rand.N(200)*2654435761%(1<<24))
+	}
+	return text[:size]
 }

@@ -1,61 +1,49 @@
 package store
 
 import (
+	"bytes"
 	"context"
-	"database/sql"
-	"errors"
+	"slices"
 	"time"
 )
 
-// prepareCache compiles the statements that every model call runs.
-func (s *Store) prepareCache() (err error) {
-	if s.selectReply, err = s.reader.Prepare(`SELECT reply FROM calls WHERE key = $1`); err != nil {
-		return err
-	}
-	s.upsertReply, err = s.writer.Prepare(`
-		INSERT INTO calls (key, reply, created) VALUES ($1, $2, $3)
-		ON CONFLICT (key) DO UPDATE SET reply = excluded.reply, created = excluded.created`)
-	return err
-}
-
 // Get returns the reply cached under a key, and whether there is one.
-func (s *Store) Get(ctx context.Context, key [32]byte) ([]byte, bool, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, false, err
+func (s *Store) Get(ctx context.Context, key [32]byte) (reply []byte, found bool, err error) {
+	err = s.db.read(ctx, `SELECT reply FROM calls WHERE key = $1`, []any{key[:]}, func(r rows) error {
+		if found = r.Next(); !found {
+			return nil
+		}
+		return r.Scan(&reply)
+	})
+	if err != nil || !found {
+		return nil, false, s.explain(err)
 	}
-	// Watching the context would take goroutines that cost more than the query.
-	var reply []byte
-	err := s.selectReply.QueryRow(key[:]).Scan(&reply)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, false, nil
-	}
-	return reply, err == nil, explain(s.path, err)
+	return reply, true, nil
 }
 
-type cachedReply struct {
-	key   [32]byte
-	reply []byte
-}
+type cachedReply struct{ key, reply []byte }
 
 // Put caches a reply under a key, in place of any earlier one, and returns once
-// it is committed. The reply is paid for, so cancelling ctx does not stop that.
+// it is committed. The reply is paid for, so cancelling ctx does not stop that,
+// though it ends a long wait for it.
 //
 // Puts that arrive during a commit share the next one.
 func (s *Store) Put(ctx context.Context, key [32]byte, reply []byte) error {
 	if reply == nil {
 		reply = []byte{} // nil would be NULL
 	}
-	return explain(s.path, s.replies.add(ctx, cachedReply{key, reply}))
+	return s.explain(s.replies.add(ctx, cachedReply{key[:], reply}))
 }
 
-func (s *Store) commitReplies(replies []cachedReply) error {
-	return s.write(context.Background(), func(tx *tx) error {
-		upsert, now := tx.Stmt(s.upsertReply), time.Now().UnixMilli()
-		for _, r := range replies {
-			if _, err := upsert.Exec(r.key[:], r.reply, now); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+// commitReplies writes a batch in the order of its keys, so that replicas cannot deadlock.
+func (s *Store) commitReplies(ctx context.Context, replies []cachedReply) error {
+	slices.SortStableFunc(replies, func(a, b cachedReply) int { return bytes.Compare(a.key, b.key) })
+	upsert := statement{query: `
+		INSERT INTO calls (key, reply, created) VALUES ($1, $2, $3)
+		ON CONFLICT (key) DO UPDATE SET reply = excluded.reply, created = excluded.created`}
+	now := time.Now().UnixMilli()
+	for _, r := range replies {
+		upsert.args = append(upsert.args, []any{r.key, r.reply, now})
+	}
+	return s.db.write(ctx, func(t tx) error { return t.execEach(upsert) })
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +13,7 @@ import (
 // Default is where the store is kept unless the user says otherwise.
 const Default = ".assay"
 
-// A place is where a location puts the store.
+// A place is where a location puts a SQLite store.
 type place struct {
 	file   string
 	folder bool // the location named the file's folder
@@ -22,16 +21,33 @@ type place struct {
 
 var urlScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+]+://`)
 
-func locate(location string) (place, error) {
-	// The rest of a URL may hold a password, so no error repeats it.
-	if scheme := urlScheme.FindString(location); scheme != "" {
-		return place{}, fmt.Errorf("a %s store is not supported; give --store a folder or a file, or use --store none", scheme)
+// connectionString matches what was meant for PostgreSQL, and must not become a folder's name.
+var connectionString = regexp.MustCompile(`^postgres(ql)?:|(^|\s)(host|dbname|password)\s*=`)
+
+// choose returns the database at a location, without touching it.
+func choose(location string) (database, error) {
+	// These may hold a password, so no error repeats them.
+	switch scheme := urlScheme.FindString(location); {
+	case isPostgres(location):
+		return newPostgres(location)
+	case scheme != "":
+		return nil, fmt.Errorf("a %s store is not supported; give --store a folder, a file or a postgres:// URL, or use --store none", scheme)
+	case connectionString.MatchString(location):
+		return nil, errURL
 	}
+	p, err := locate(location)
+	if err != nil {
+		return nil, err
+	}
+	return newSQLite(p), nil
+}
+
+func locate(location string) (place, error) {
 	location = cmp.Or(location, Default)
 	isFile := slices.Contains([]string{".db", ".sqlite", ".sqlite3"}, strings.ToLower(filepath.Ext(location)))
 	if info, err := os.Stat(location); err == nil {
 		if isFile = info.Mode().IsRegular(); !isFile && !info.IsDir() {
-			return place{}, explain(location, errors.New("it is neither a file nor a folder; "+tryAnother))
+			return place{}, fmt.Errorf("store %s: it is neither a file nor a folder; %s", location, tryAnother)
 		}
 	}
 	if isFile {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -64,26 +63,22 @@ func writerCommand(t *testing.T, location, name string, calls int) *exec.Cmd {
 	return cmd
 }
 
-func TestProcessesCreateAndShareAStore(t *testing.T) {
+func testProcessesCreateAndShareAStore(t *testing.T, location string) {
 	const processes, calls = 6, 100
-	for range 5 {
-		location := filepath.Join(t.TempDir(), "store")
-		var g errgroup.Group
-		for i := range processes {
-			g.Go(writerCommand(t, location, strconv.Itoa(i), calls).Run)
-		}
-		check(t, g.Wait())
-		s := mustOpen(t, location)
-		for _, table := range []string{"calls", "results"} {
-			if n := count(t, s.reader, table); n != processes*calls {
-				t.Errorf("%d %s, want %d", n, table, processes*calls)
-			}
+	var g errgroup.Group
+	for i := range processes {
+		g.Go(writerCommand(t, location, strconv.Itoa(i), calls).Run)
+	}
+	check(t, g.Wait())
+	s := mustOpen(t, location)
+	for _, table := range []string{"calls", "results"} {
+		if n := count(t, s, table); n != processes*calls {
+			t.Errorf("%d %s, want %d", n, table, processes*calls)
 		}
 	}
 }
 
-func TestKillLosesNoCachedReply(t *testing.T) {
-	location := t.TempDir()
+func testKillLosesNoCachedReply(t *testing.T, location string) {
 	for _, killAt := range []int{1, 300, 1500} {
 		name := fmt.Sprint("killed at ", killAt)
 		cmd := writerCommand(t, location, name, 1e9)
@@ -111,8 +106,10 @@ func TestKillLosesNoCachedReply(t *testing.T) {
 		if run, lines := lastResults(t, s); run.Status != Unfinished || strings.Count(lines, "\n") != run.Results {
 			t.Errorf("%s: %+v", name, run)
 		}
-		if n := count(t, s.reader, `pragma_integrity_check WHERE integrity_check <> 'ok'`); n > 0 {
-			t.Errorf("%s: the file has %d faults", name, n)
+		if _, isFile := s.db.(*sqliteFile); isFile {
+			if n := count(t, s, `pragma_integrity_check WHERE integrity_check <> 'ok'`); n > 0 {
+				t.Errorf("%s: the file has %d faults", name, n)
+			}
 		}
 		check(t, s.Close())
 	}

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"os"
 	"time"
 )
 
@@ -11,27 +10,25 @@ import (
 // processes write.
 const stride = 4096
 
-// DeleteRuns removes runs and their results, and returns how many of the ids it
-// found. If it is cut short no run is left in part, and the next call clears
-// the results that remain.
+// DeleteRuns removes runs and all that belongs to them, and returns how many of
+// the ids it found. If it is cut short no run is left in part, and the next
+// call clears the rows that remain.
 func (s *Store) DeleteRuns(ctx context.Context, ids []int64) (deleted int, err error) {
-	err = s.write(ctx, func(tx *tx) error {
-		deleted = 0
-		for _, id := range ids {
-			n, err := affected(tx.Exec(`DELETE FROM runs WHERE id = $1`, id))
-			if err != nil {
-				return err
-			}
-			deleted += n
+	// A transaction that holds one run at a time cannot deadlock with a replica's.
+	for _, id := range ids {
+		var n int
+		err := s.db.write(ctx, func(t tx) (err error) {
+			n, err = t.exec(`DELETE FROM runs WHERE id = $1`, id)
+			return err
+		})
+		if err != nil {
+			return deleted, s.explain(err)
 		}
-		return nil
-	})
-	if err != nil {
-		return 0, explain(s.path, err)
+		deleted += n
 	}
 	for _, table := range []string{"requests", "inputs", "results"} {
 		if err := s.deleteOrphans(ctx, table); err != nil {
-			return deleted, explain(s.path, err)
+			return deleted, s.explain(err)
 		}
 	}
 	return deleted, nil
@@ -40,16 +37,21 @@ func (s *Store) DeleteRuns(ctx context.Context, ids []int64) (deleted int, err e
 // deleteOrphans removes the rows of a table whose run is gone.
 func (s *Store) deleteOrphans(ctx context.Context, table string) error {
 	for run := int64(0); ; {
-		var orphan sql.Null[int64]
-		err := s.reader.QueryRowContext(ctx, `
-			SELECT min(run) FROM `+table+` WHERE run > $1 AND run NOT IN (SELECT id FROM runs)`, run).Scan(&orphan)
-		if err != nil || !orphan.Valid {
+		var next sql.Null[int64]
+		var kept bool
+		err := s.db.read(ctx, `
+			SELECT run, EXISTS (SELECT 1 FROM runs WHERE id = run)
+			FROM (SELECT min(run) AS run FROM `+table+` WHERE run > $1) AS following`, []any{run}, firstRow(&next, &kept))
+		if err != nil || !next.Valid {
 			return err
 		}
-		run = orphan.V
-		_, err = s.inStrides(ctx, func(tx *tx) (int, error) {
-			return affected(tx.Exec(`
-				DELETE FROM `+table+` WHERE run = $1 AND seq IN (SELECT seq FROM `+table+` WHERE run = $1 ORDER BY seq LIMIT $2)`, run, stride))
+		if run = next.V; kept {
+			continue
+		}
+		_, err = inStrides(ctx, s.db, func(t tx) (int, error) {
+			return t.exec(`
+				DELETE FROM `+table+` WHERE run = $1 AND seq IN (
+					SELECT seq FROM `+table+` WHERE run = $1 ORDER BY seq LIMIT $2`+s.db.skipLocked()+`)`, run, stride)
 		})
 		if err != nil {
 			return err
@@ -59,51 +61,30 @@ func (s *Store) deleteOrphans(ctx context.Context, table string) error {
 
 // DeleteCalls removes the replies cached at or before a time, and counts them.
 func (s *Store) DeleteCalls(ctx context.Context, until time.Time) (int, error) {
-	n, err := s.inStrides(ctx, func(tx *tx) (int, error) {
-		return affected(tx.Exec(`
-			DELETE FROM calls WHERE key IN (SELECT key FROM calls WHERE created <= $1 LIMIT $2)`, until.UnixMilli(), stride))
+	n, err := inStrides(ctx, s.db, func(t tx) (int, error) {
+		return t.exec(`
+			DELETE FROM calls WHERE key IN (
+				SELECT key FROM calls WHERE created <= $1 LIMIT $2`+s.db.skipLocked()+`)`, until.UnixMilli(), stride)
 	})
-	return n, explain(s.path, err)
+	return n, s.explain(err)
 }
 
-// Shrink gives the space of deleted rows back to the disk. Unlike SQLite's
-// VACUUM, it needs no room for a second copy and keeps no writer waiting long.
-func (s *Store) Shrink(ctx context.Context) error {
-	_, err := s.inStrides(ctx, func(tx *tx) (pages int, err error) {
-		// The pragma frees one page for each row that is read.
-		rows, err := tx.Query(`PRAGMA incremental_vacuum`)
-		if err != nil {
-			return 0, err
-		}
-		defer rows.Close()
-		for pages < stride && rows.Next() {
-			pages++
-		}
-		return pages, rows.Err()
-	})
-	if err == nil {
-		// If other processes are in the way, the file shrinks at their next checkpoint.
-		_, err = s.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
-	}
-	return explain(s.path, err)
-}
+// Shrink frees the space of deleted rows, and keeps no writer waiting long.
+// SQLite gives it all back to the disk; PostgreSQL may keep some for new rows.
+func (s *Store) Shrink(ctx context.Context) error { return s.explain(s.db.shrink(ctx)) }
 
-// Size returns the bytes that the store takes on disk, with its log.
-func (s *Store) Size() (size int64) {
-	for _, suffix := range []string{"", "-wal"} {
-		if info, err := os.Stat(s.path + suffix); err == nil {
-			size += info.Size()
-		}
-	}
-	return size
+// Size returns the bytes that the store takes on disk.
+func (s *Store) Size(ctx context.Context) (int64, error) {
+	size, err := s.db.size(ctx)
+	return size, s.explain(err)
 }
 
 // inStrides repeats step, in a transaction each time, until it does less than a
 // full stride. It returns the total.
-func (s *Store) inStrides(ctx context.Context, step func(*tx) (int, error)) (total int, err error) {
+func inStrides(ctx context.Context, db database, step func(tx) (int, error)) (total int, err error) {
 	for {
 		var n int
-		if err := s.write(ctx, func(tx *tx) (err error) { n, err = step(tx); return err }); err != nil {
+		if err := db.write(ctx, func(t tx) (err error) { n, err = step(t); return err }); err != nil {
 			return total, err
 		}
 		if total += n; n < stride {
@@ -113,12 +94,4 @@ func (s *Store) inStrides(ctx context.Context, step func(*tx) (int, error)) (tot
 			return total, err
 		}
 	}
-}
-
-func affected(result sql.Result, err error) (int, error) {
-	if err != nil {
-		return 0, err
-	}
-	n, err := result.RowsAffected()
-	return int(n), err
 }

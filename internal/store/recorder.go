@@ -50,15 +50,15 @@ type Recorder struct {
 // BeginRun adds a run, which is [Unfinished] until [Recorder.Finish].
 func (s *Store) BeginRun(ctx context.Context, info RunInfo) (*Recorder, error) {
 	r := &Recorder{store: s}
-	err := s.write(ctx, func(tx *tx) error {
-		return tx.QueryRow(`
+	err := s.db.write(ctx, func(t tx) error {
+		return t.queryRow(`
 			INSERT INTO runs (name, input, recipe_name, recipe, version, started, status)
 			VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id`,
 			info.Name, info.Input, info.RecipeName, string(info.Recipe), info.Version, time.Now().UnixMilli(), Unfinished,
 		).Scan(&r.id)
 	})
 	if err != nil {
-		return nil, explain(s.path, err)
+		return nil, s.explain(err)
 	}
 	return r, nil
 }
@@ -103,20 +103,16 @@ func (r *Recorder) flush() {
 	if r.whole == 0 || r.err != nil {
 		return
 	}
-	var seq int
-	r.err = explain(r.store.path, r.store.write(context.Background(), func(tx *tx) error {
-		insert, err := tx.Prepare(upsertResult)
-		if err != nil {
+	insert, seq := statement{query: upsertResult}, r.stored
+	for line := range bytes.Lines(r.pending[:r.whole]) {
+		insert.args = append(insert.args, resultRow(r.id, seq, line))
+		seq++
+	}
+	r.err = r.store.explain(r.store.db.write(context.Background(), func(t tx) error {
+		if err := t.execEach(insert); err != nil {
 			return err
 		}
-		seq = r.stored
-		for line := range bytes.Lines(r.pending[:r.whole]) {
-			if _, err := insert.Exec(resultRow(r.id, seq, line)...); err != nil {
-				return err
-			}
-			seq++
-		}
-		return tx.QueryRow(`UPDATE runs SET n_results = $1 WHERE id = $2 RETURNING id`, seq, r.id).Scan(new(int64))
+		return t.queryRow(`UPDATE runs SET n_results = $1 WHERE id = $2 RETURNING id`, seq, r.id).Scan(new(int64))
 	}))
 	if errors.Is(r.err, sql.ErrNoRows) {
 		r.err = nil // the run was pruned, and the lines are rolled back
@@ -141,8 +137,8 @@ func (r *Recorder) Finish(o Outcome) error {
 	if lost != nil && o.Status != Failed {
 		o.Status, o.Error = Failed, lost.Error()
 	}
-	err := r.store.write(context.Background(), func(tx *tx) error {
-		_, err := tx.Exec(`
+	err := r.store.db.write(context.Background(), func(t tx) error {
+		_, err := t.exec(`
 			UPDATE runs SET finished = $1, status = $2, n_groups = $3, n_rollouts = $4, n_missing = $5,
 				n_calls = $6, cost = $7, summary = $8, report = $9, error = $10
 			WHERE id = $11`,
@@ -153,5 +149,5 @@ func (r *Recorder) Finish(o Outcome) error {
 	if lost != nil {
 		return lost
 	}
-	return explain(r.store.path, err)
+	return r.store.explain(err)
 }

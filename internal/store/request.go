@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"database/sql"
 	"errors"
@@ -33,7 +34,7 @@ type Row struct {
 // recorded attempt is dropped. If ctx ends, Record may return while the write
 // goes on, so r must not be changed afterwards.
 func (s *Store) Record(ctx context.Context, r *Request) error {
-	return explain(s.path, s.requests.add(ctx, r))
+	return s.explain(s.requests.add(ctx, r))
 }
 
 // Recall returns the lines of a recorded request with nothing missing, or else nil.
@@ -41,14 +42,14 @@ func (s *Store) Recall(ctx context.Context, key []byte) (lines [][]byte, err err
 	if len(key) == 0 {
 		return nil, nil
 	}
-	err = s.read(ctx, `
+	err = s.db.read(ctx, `
 		SELECT line FROM requests q
 		JOIN runs ON runs.id = q.run
 		JOIN results r ON r.run = q.run AND r.seq >= q.seq AND r.seq < q.seq + q.n_results
-		WHERE q.key = $1 AND q.n_missing = 0 ORDER BY r.seq`, []any{key}, func(rows *sql.Rows) error {
-		for lines = nil; rows.Next(); {
+		WHERE q.key = $1 AND q.n_missing = 0 ORDER BY r.seq`, []any{digest(key)}, func(r rows) error {
+		for lines = nil; r.Next(); {
 			var line []byte
-			if err := rows.Scan(&line); err != nil {
+			if err := r.Scan(&line); err != nil {
 				return err
 			}
 			lines = append(lines, line)
@@ -56,9 +57,15 @@ func (s *Store) Recall(ctx context.Context, key []byte) (lines [][]byte, err err
 		return nil
 	})
 	if err != nil {
-		return nil, explain(s.path, err)
+		return nil, s.explain(err)
 	}
 	return lines, nil
+}
+
+// digest returns a key that is short enough for any index.
+func digest(b []byte) []byte {
+	sum := sha256.Sum256(b)
+	return sum[:]
 }
 
 // A servedRun is a run's row as a transaction changes it.
@@ -77,21 +84,27 @@ type attempt struct {
 
 // commitRequests writes a batch. It locks runs and then keys, each in sorted
 // order, so that replicas cannot deadlock.
-func (s *Store) commitRequests(requests []*Request) error {
-	return s.write(context.Background(), func(tx *tx) error {
+func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
+	keys := make([][]byte, len(requests))
+	for i, r := range requests {
+		if keys[i] = digest(r.Key); len(r.Key) == 0 {
+			keys[i] = []byte(rand.Text()) // so that it, too, is safe to write twice
+		}
+	}
+	return s.db.write(ctx, func(t tx) error {
 		now := time.Now().UnixMilli()
-		runs, runOf, err := lockRuns(tx, requests, now)
+		runs, runOf, err := lockRuns(t, requests, now)
 		if err != nil {
 			return err
 		}
-		attempts, err := earlierAttempts(tx, requests)
+		attempts, err := earlierAttempts(t, keys)
 		if err != nil {
 			return err
 		}
-		var results, inputs, keys, totals [][]any
+		var results, inputs, latest, totals [][]any
 		changed := map[string]bool{}
 		for i, r := range requests {
-			run, key := runOf[i], string(r.Key)
+			run, key := runOf[i], string(keys[i])
 			this := attempt{run.id, run.results, len(r.Rows), r.Rollouts, r.Missing}
 			earlier, retry := attempts[key]
 			// An attempt in another run was pruned, or scored by another recipe.
@@ -109,31 +122,31 @@ func (s *Store) commitRequests(requests []*Request) error {
 					inputs = append(inputs, []any{run.id, this.seq + j, row.Input})
 				}
 			}
-			if key != "" {
+			if this.results > 0 {
 				attempts[key], changed[key] = this, true
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(changed)) {
 			a := attempts[key]
-			keys = append(keys, []any{[]byte(key), a.run, a.seq, a.results, a.rollouts, a.missing})
+			latest = append(latest, []any{[]byte(key), a.run, a.seq, a.results, a.rollouts, a.missing})
 		}
 		for _, run := range runs {
 			totals = append(totals, []any{run.id, run.results, run.rollouts, run.missing})
 		}
-		return tx.execEach(
+		return t.execEach(
 			statement{upsertResult, results},
 			statement{`INSERT INTO inputs (run, seq, input) VALUES ($1, $2, $3) ON CONFLICT (run, seq) DO NOTHING`, inputs},
 			statement{`
 				INSERT INTO requests (key, run, seq, n_results, n_rollouts, n_missing) VALUES ($1, $2, $3, $4, $5, $6)
 				ON CONFLICT (key) DO UPDATE SET run = excluded.run, seq = excluded.seq,
-					n_results = excluded.n_results, n_rollouts = excluded.n_rollouts, n_missing = excluded.n_missing`, keys},
+					n_results = excluded.n_results, n_rollouts = excluded.n_rollouts, n_missing = excluded.n_missing`, latest},
 			statement{`UPDATE runs SET n_results = $2, n_groups = $2, n_rollouts = $3, n_missing = $4 WHERE id = $1`, totals},
 		)
 	})
 }
 
 // lockRuns locks the runs that requests belong to. It returns them, and each request's.
-func lockRuns(tx *tx, requests []*Request, now int64) (runs, runOf []*servedRun, err error) {
+func lockRuns(t tx, requests []*Request, now int64) (runs, runOf []*servedRun, err error) {
 	type identity struct{ name, recipe string }
 	members := map[identity][]int{}
 	for i, r := range requests {
@@ -142,12 +155,12 @@ func lockRuns(tx *tx, requests []*Request, now int64) (runs, runOf []*servedRun,
 	}
 	byKey := map[string][]int{}
 	for id, indices := range members {
-		key := sha256.Sum256(fmt.Appendf(nil, "%d:%s%s", len(id.name), id.name, id.recipe))
-		byKey[string(key[:])] = indices
+		key := digest(fmt.Appendf(nil, "%d:%s%s", len(id.name), id.name, id.recipe))
+		byKey[string(key)] = indices
 	}
 	runOf = make([]*servedRun, len(requests))
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
-		run, err := lockRun(tx, []byte(key), requests[byKey[key][0]].Run, now)
+		run, err := lockRun(t, []byte(key), requests[byKey[key][0]].Run, now)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -160,37 +173,36 @@ func lockRuns(tx *tx, requests []*Request, now int64) (runs, runOf []*servedRun,
 }
 
 // lockRun notes the time in a served run, which it creates if need be.
-func lockRun(tx *tx, key []byte, info RunInfo, now int64) (*servedRun, error) {
+func lockRun(t tx, key []byte, info RunInfo, now int64) (*servedRun, error) {
 	const returning = ` RETURNING id, n_results, n_rollouts, n_missing`
 	var run servedRun
 	fields := []any{&run.id, &run.results, &run.rollouts, &run.missing}
 	// The insert alone would do, but would use up an id each time.
-	err := tx.queryRow(`UPDATE runs SET finished = $2 WHERE served_key = $1`+returning, key, now).Scan(fields...)
+	err := t.queryRow(`
+		UPDATE runs SET finished = CASE WHEN finished < $2 THEN $2 ELSE finished END WHERE served_key = $1`+returning, key, now).Scan(fields...)
 	if errors.Is(err, sql.ErrNoRows) {
-		err = tx.queryRow(`
+		err = t.queryRow(`
 			INSERT INTO runs (served_key, name, input, recipe_name, recipe, version, started, finished, status)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8)
-			ON CONFLICT (served_key) DO UPDATE SET finished = excluded.finished`+returning,
+			ON CONFLICT (served_key) DO UPDATE SET finished = runs.finished`+returning,
 			key, info.Name, info.Input, info.RecipeName, string(info.Recipe), info.Version, now, Served).Scan(fields...)
 	}
 	return &run, err
 }
 
-// earlierAttempts returns what is recorded under the keys of requests.
-func earlierAttempts(tx *tx, requests []*Request) (map[string]attempt, error) {
-	var keys [][]any
-	for _, r := range requests {
-		if len(r.Key) > 0 {
-			keys = append(keys, []any{r.Key})
-		}
+// earlierAttempts returns what is recorded under keys.
+func earlierAttempts(t tx, keys [][]byte) (map[string]attempt, error) {
+	var args [][]any
+	for _, key := range keys {
+		args = append(args, []any{key})
 	}
 	attempts := map[string]attempt{}
-	return attempts, tx.queryEach(
-		statement{`SELECT key, run, seq, n_results, n_rollouts, n_missing FROM requests WHERE key = $1`, keys},
-		func(row scanner) error {
+	return attempts, t.queryEach(
+		statement{`SELECT key, run, seq, n_results, n_rollouts, n_missing FROM requests WHERE key = $1`, args},
+		func(r row) error {
 			var key []byte
 			var a attempt
-			err := row.Scan(&key, &a.run, &a.seq, &a.results, &a.rollouts, &a.missing)
+			err := r.Scan(&key, &a.run, &a.seq, &a.results, &a.rollouts, &a.missing)
 			if err == nil {
 				attempts[string(key)] = a
 			}

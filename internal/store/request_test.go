@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"strings"
 	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // request returns a request of two rollouts for each line.
@@ -27,8 +30,8 @@ func recall(t *testing.T, s *Store, key string) string {
 	return string(bytes.Join(lines, nil))
 }
 
-func TestRetryReplacesItsAttempt(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
+func testRetryReplacesItsAttempt(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	for _, c := range []struct {
 		why             string
 		request         *Request
@@ -52,13 +55,13 @@ func TestRetryReplacesItsAttempt(t *testing.T) {
 	}
 }
 
-func TestPruneRemovesAllOfAServedRun(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
+func testPruneRemovesAllOfAServedRun(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	check(t, s.Record(t.Context(), request("r", "k", 0, "a")))
 	_, err := s.DeleteRuns(t.Context(), []int64{1})
 	check(t, err)
 	for _, table := range []string{"runs", "results", "inputs", "requests"} {
-		if n := count(t, s.reader, table); n != 0 {
+		if n := count(t, s, table); n != 0 {
 			t.Errorf("%d %s are left", n, table)
 		}
 	}
@@ -68,24 +71,66 @@ func TestPruneRemovesAllOfAServedRun(t *testing.T) {
 	}
 }
 
-func TestVersion1FileOpensWhole(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "old.db")
-	db := connect(path, "rwc", patience, 1)
-	_, err := db.Exec(migrations[0] + fmt.Sprintf(`
-		PRAGMA application_id = %d; PRAGMA user_version = 1;
-		INSERT INTO runs (name, input, recipe_name, recipe, version, started, status, n_results)
-		VALUES ('old', '', '', '', '', 1, 'complete', 0), ('old', '', '', 'recipe', '', 1, 'complete', 1);
-		INSERT INTO results (run, seq, line) VALUES (2, 0, x'610a');
-		INSERT INTO calls VALUES (zeroblob(32), x'62', 1)`, applicationID))
-	check(t, errors.Join(err, db.Close()))
+// Replicas start together, then write the same runs, requests and replies in
+// different orders, first alone and then beside a prune.
+func testReplicasShareAStore(t *testing.T, location string) {
+	const runs, requests = 3, 120
+	replicas := make([]*Store, 4)
+	var g errgroup.Group
+	for i := range replicas {
+		g.Go(func() (err error) {
+			if replicas[i], err = Open(t.Context(), location); err == nil {
+				t.Cleanup(func() { check(t, replicas[i].Close()) })
+			}
+			return err
+		})
+	}
+	check(t, g.Wait())
+	serve := func() {
+		for n := range requests {
+			for i, s := range replicas {
+				key := fmt.Sprint((n*(6*i+1) + i) % requests * 7 % requests)
+				g.Go(func() error { return s.Put(t.Context(), keyOf(key), nil) })
+				g.Go(func() error { return s.Record(t.Context(), request(fmt.Sprint(len(key)), key, i, key, key)) })
+			}
+		}
+	}
+	serve()
+	check(t, g.Wait())
+	s := replicas[0]
+	found, err := s.Runs(t.Context())
+	check(t, err)
+	var results, rollouts, missing int
+	for _, r := range found {
+		results, rollouts, missing = results+r.Results, rollouts+r.Rollouts, missing+r.Missing
+	}
+	if len(found) != runs || results != 2*requests || rollouts != 4*requests || missing != 0 || count(t, s, "inputs") != results || recall(t, s, "7") != "7\n7\n" {
+		t.Errorf("got %+v", found)
+	}
+	for range 3 {
+		serve()
+		_, err := s.DeleteRuns(t.Context(), []int64{9, 8, 7, 6, 5, 4, 3, 2, 1})
+		_, err2 := s.DeleteCalls(t.Context(), time.Now())
+		check(t, errors.Join(err, err2, g.Wait()))
+		if lines, all := count(t, s, "results JOIN runs ON id = run"), count(t, s, "results"); lines != all {
+			t.Errorf("%d of %d results have a run", lines, all)
+		}
+	}
+}
 
-	s := mustOpen(t, path)
-	reply, _, err := s.Get(t.Context(), [32]byte{})
-	if run, lines := lastResults(t, s); run.Status != Complete || lines != "a\n" || string(reply) != "b" {
-		t.Errorf("got %q in %+v, and the reply %q, %v", lines, run, reply, err)
+func testOddBytes(t *testing.T, location string) {
+	s := mustOpen(t, location)
+	line := `{"id":"a\u0000b"}` + "\xff\x00"
+	for i, odd := range []string{"nul\x00", "bad\xff", "bad\xfe", "评分'\\"} {
+		r := request(odd, strings.Repeat(odd, 5000), 0, line, `{"id":"`+odd+`"}`)
+		r.Run.Recipe, r.Run.RecipeName, r.Rows[0].Input, r.Rows[1].Input = []byte(odd), odd, []byte(odd), nil
+		check(t, s.Record(t.Context(), r))
+		run, err := s.Run(t.Context(), odd)
+		if err != nil || run.ID != int64(i+1) || !strings.HasPrefix(recall(t, s, string(r.Key)), line+"\n") {
+			t.Errorf("%q: got %+v, %v", odd, run, err)
+		}
 	}
-	check(t, errors.Join(s.Ping(t.Context()), s.Record(t.Context(), request("old", "k", 0, "c"))))
-	if run, lines := lastResults(t, s); run.ID != 3 || lines != "c\n" {
-		t.Errorf("got %q in %+v", lines, run)
-	}
+	r, err := s.BeginRun(t.Context(), RunInfo{Input: "\x00"})
+	check(t, err)
+	check(t, r.Finish(Outcome{Status: Failed, Error: "\x00\xff", Report: "\xff"}))
 }

@@ -55,53 +55,47 @@ var ErrNoRun = errors.New("no such run")
 // Runs returns every run, newest first.
 func (s *Store) Runs(ctx context.Context) ([]Run, error) {
 	runs, err := s.selectRuns(ctx, `ORDER BY id DESC`)
-	return runs, explain(s.path, err)
+	return runs, s.explain(err)
 }
 
 // Run returns the run that ref names: "last" is the newest, a number is an id
 // if a run has it, and anything else is the newest run of that name.
 func (s *Store) Run(ctx context.Context, ref string) (Run, error) {
-	var id sql.Null[int64]
-	if n, err := strconv.ParseInt(ref, 10, 64); err == nil {
-		id.V, id.Valid = n, true
-	}
+	id, _ := strconv.ParseInt(ref, 10, 64) // no run has the id 0
 	runs, err := s.selectRuns(ctx, `
 		WHERE $1 = 'last' OR id = $2 OR name = $1 AND name <> ''
 		ORDER BY id = $2 DESC, id DESC LIMIT 1`, ref, id)
 	if err != nil {
-		return Run{}, explain(s.path, err)
+		return Run{}, s.explain(err)
 	}
 	if len(runs) == 0 {
-		return Run{}, explain(s.path, fmt.Errorf("%w: %q", ErrNoRun, ref))
+		return Run{}, s.explain(fmt.Errorf("%w: %q", ErrNoRun, ref))
 	}
 	return runs[0], nil
 }
 
-func (s *Store) selectRuns(ctx context.Context, clauses string, args ...any) ([]Run, error) {
-	rows, err := s.reader.QueryContext(ctx, `
+func (s *Store) selectRuns(ctx context.Context, clauses string, args ...any) (runs []Run, err error) {
+	err = s.db.read(ctx, `
 		SELECT id, name, input, recipe_name, recipe, version, started, finished, status,
 			n_results, n_groups, n_rollouts, n_missing, n_calls, cost, summary, report, error
-		FROM runs `+clauses, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var runs []Run
-	for rows.Next() {
-		var r Run
-		var started int64
-		var finished sql.Null[int64]
-		err := rows.Scan(&r.ID, &r.Name, &r.Input, &r.RecipeName, &r.Recipe, &r.Version, &started, &finished, &r.Status,
-			&r.Results, &r.Groups, &r.Rollouts, &r.Missing, &r.Calls, &r.Cost, &r.Summary, &r.Report, &r.Error)
-		if err != nil {
-			return nil, err
+		FROM runs `+clauses, args, func(found rows) error {
+		for runs = nil; found.Next(); {
+			var r Run
+			var started int64
+			var finished sql.Null[int64]
+			err := found.Scan(&r.ID, &r.Name, &r.Input, &r.RecipeName, &r.Recipe, &r.Version, &started, &finished, &r.Status,
+				&r.Results, &r.Groups, &r.Rollouts, &r.Missing, &r.Calls, &r.Cost, &r.Summary, &r.Report, &r.Error)
+			if err != nil {
+				return err
+			}
+			if r.Started = time.UnixMilli(started); finished.Valid {
+				r.Finished = time.UnixMilli(finished.V)
+			}
+			runs = append(runs, r)
 		}
-		if r.Started = time.UnixMilli(started); finished.Valid {
-			r.Finished = time.UnixMilli(finished.V)
-		}
-		runs = append(runs, r)
-	}
-	return runs, rows.Err()
+		return nil
+	})
+	return runs, err
 }
 
 // CopyResults writes the result lines that a run had when it was looked up, byte for byte.
@@ -109,13 +103,14 @@ func (s *Store) CopyResults(ctx context.Context, w io.Writer, run Run) error {
 	// No query stays open while w blocks: under a pager it would keep the log
 	// from being folded into the file for as long as the user reads.
 	var chunk []byte
-	for seq, n := 0, 0; seq < run.Results; seq += n {
+	for seq, n := 0, 8; seq < run.Results; seq += n {
 		var err error
-		if chunk, n, err = s.appendResults(ctx, chunk[:0], run, seq); err != nil {
-			return explain(s.path, err)
+		// A server sends all that is asked for, so ask for little more than last fitted.
+		if chunk, n, err = s.readResults(ctx, chunk, run.ID, seq, min(seq+2*n, run.Results)); err != nil {
+			return s.explain(err)
 		}
 		if n == 0 {
-			return explain(s.path, fmt.Errorf("%w: %d was pruned while it was being read", ErrNoRun, run.ID))
+			return s.explain(fmt.Errorf("%w: %d was pruned while it was being read", ErrNoRun, run.ID))
 		}
 		if _, err := w.Write(chunk); err != nil {
 			return err
@@ -124,23 +119,20 @@ func (s *Store) CopyResults(ctx context.Context, w io.Writer, run Run) error {
 	return nil
 }
 
-// appendResults appends about chunkSize bytes of lines, starting at seq, and counts them.
-func (s *Store) appendResults(ctx context.Context, chunk []byte, run Run, seq int) ([]byte, int, error) {
-	rows, err := s.reader.QueryContext(ctx, `
+// readResults fills chunk with about chunkSize bytes of a run's lines in [from, to), and counts them.
+func (s *Store) readResults(ctx context.Context, chunk []byte, run int64, from, to int) (_ []byte, n int, err error) {
+	err = s.db.read(ctx, `
 		SELECT line FROM results
 		WHERE run = $1 AND seq >= $2 AND seq < $3 AND EXISTS (SELECT 1 FROM runs WHERE id = $1)
-		ORDER BY seq`, run.ID, seq, run.Results)
-	if err != nil {
-		return nil, 0, err
-	}
-	defer rows.Close()
-	n := 0
-	for ; len(chunk) < chunkSize && rows.Next(); n++ {
-		var line sql.RawBytes
-		if err := rows.Scan(&line); err != nil {
-			return nil, 0, err
+		ORDER BY seq`, []any{run, from, to}, func(r rows) error {
+		for chunk, n = chunk[:0], 0; len(chunk) < chunkSize && r.Next(); n++ {
+			var line []byte
+			if err := r.Scan(&line); err != nil {
+				return err
+			}
+			chunk = append(chunk, line...)
 		}
-		chunk = append(chunk, line...)
-	}
-	return chunk, n, rows.Err()
+		return nil
+	})
+	return chunk, n, err
 }

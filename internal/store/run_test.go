@@ -32,8 +32,8 @@ func lastResults(t *testing.T, s *Store) (Run, string) {
 	return run, b.String()
 }
 
-func TestRunComesBackAsWritten(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
+func testRunComesBackAsWritten(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	info := RunInfo{Name: "n", Input: "in", RecipeName: "r", Recipe: []byte("rewards: {}"), Version: "v"}
 	outcome := Outcome{Status: Incomplete, Groups: 1, Rollouts: 2, Missing: 3, Calls: 4, Cost: 0.5, Summary: []byte("{}"), Report: "text", Error: "e"}
 	want := strings.Repeat(`{"id":"q","step":3}`+"\n", 100) + "\n\xff\x00\r\n" + strings.Repeat("x", 3*chunkSize) + "\nno newline"
@@ -54,7 +54,7 @@ func TestRunComesBackAsWritten(t *testing.T) {
 		wantError(t, err, "already finished")
 		wantError(t, r.Finish(outcome), "already finished")
 	}
-	if n := count(t, s.reader, `results WHERE group_id = 'q' AND step = 3`); n != 300 {
+	if n := count(t, s, `results WHERE group_id = 'q' AND step = 3`); n != 300 {
 		t.Errorf("%d results have their id and step, want 300", n)
 	}
 }
@@ -89,8 +89,8 @@ func TestIdentify(t *testing.T) {
 	}
 }
 
-func TestRunReferences(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
+func testRunReferences(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	for _, name := range []string{"twice", "twice", "1", "2026", "last", ""} {
 		record(t, s, name, "")
 	}
@@ -101,18 +101,22 @@ func TestRunReferences(t *testing.T) {
 	}
 }
 
-func TestPruneGivesTheSpaceBack(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
-	large := record(t, s, "", strings.Repeat(strings.Repeat("x", 5000)+"\n", 2*stride+1))
+func testPruneGivesTheSpaceBack(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	record(t, s, "", "kept\n")
+	large := record(t, s, "", strings.Repeat(strings.Repeat("x", 5000)+"\n", 2*stride+1))
+	before, err := s.Size(t.Context())
+	check(t, err)
 	check(t, s.Put(t.Context(), keyOf(1), []byte("paid for")))
 
 	if n, err := s.DeleteRuns(t.Context(), []int64{large.ID, 99}); n != 1 || err != nil {
 		t.Fatalf("deleted %d runs, %v", n, err)
 	}
 	check(t, s.Shrink(t.Context()))
-	if _, got := lastResults(t, s); got != "kept\n" || s.Size() > 200_000 {
-		t.Errorf("left %q in %d bytes", got, s.Size())
+	after, err := s.Size(t.Context())
+	check(t, err)
+	if _, got := lastResults(t, s); got != "kept\n" || after > before/2 {
+		t.Errorf("left %q in %d bytes of %d", got, after, before)
 	}
 	if err := s.CopyResults(t.Context(), io.Discard, large); !errors.Is(err, ErrNoRun) {
 		t.Errorf("reading a pruned run: %v", err)
@@ -124,8 +128,8 @@ func TestPruneGivesTheSpaceBack(t *testing.T) {
 	}
 }
 
-func TestPruningALiveRunDoesNotStopIt(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
+func testPruningALiveRunDoesNotStopIt(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	r, err := s.BeginRun(t.Context(), RunInfo{})
 	check(t, err)
 	_, err = s.DeleteRuns(t.Context(), []int64{r.ID()})
@@ -133,7 +137,7 @@ func TestPruningALiveRunDoesNotStopIt(t *testing.T) {
 	next := record(t, s, "", "")
 	_, err = io.WriteString(r, "dropped\n")
 	check(t, errors.Join(err, r.Finish(Outcome{Status: Failed})))
-	if n := count(t, s.reader, "results"); n != 0 || next.ID == r.ID() {
+	if n := count(t, s, "results"); n != 0 || next.ID == r.ID() {
 		t.Errorf("%d results are left, and run %d followed run %d", n, next.ID, r.ID())
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"modernc.org/sqlite"
@@ -15,13 +17,30 @@ import (
 )
 
 const (
-	// patience is how long another process may keep the store locked.
-	patience = time.Minute
+	// readers is how many queries run at once. Each takes microseconds, so more
+	// connections would only add page caches.
+	readers = 2
 	// lockWait is how long SQLite waits for the write lock before we ask again.
 	// Left to itself it backs off to ten tries a second, and a busy neighbour
 	// would starve it.
 	lockWait = 10 * time.Millisecond
 )
+
+// A sqliteFile is a store in one file, which is in write-ahead mode and is not
+// synced at each commit. What is committed survives the death of the process; a
+// power cut can lose the last commits, but leaves the file sound.
+type sqliteFile struct {
+	place
+	// The writer has one connection, so that goroutines queue for it here and
+	// only other processes meet SQLite's lock.
+	reader, writer *sql.DB
+	queries        sync.Map // the reader's *sql.Stmt for each query
+}
+
+// newSQLite prepares pools, which connect when they are first used.
+func newSQLite(p place) *sqliteFile {
+	return &sqliteFile{place: p, reader: connect(p.file, "rw", patience, readers), writer: connect(p.file, "rwc", lockWait, 1)}
+}
 
 // connect returns a pool of connections to a file, in one of SQLite's modes: ro, rw or rwc.
 func connect(path, mode string, wait time.Duration, connections int) *sql.DB {
@@ -48,15 +67,36 @@ type connector string
 func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Driver().Open(string(c)) }
 func (connector) Driver() driver.Driver                          { return new(sqlite.Driver) }
 
-// write runs change in a transaction, which waits for other processes' turns.
-// change may be called again, after its work is rolled back.
-func (s *Store) write(ctx context.Context, change func(*tx) error) error {
-	return whenUnlocked(ctx, func() error {
-		t, err := s.writer.BeginTx(ctx, nil)
+func (f *sqliteFile) read(ctx context.Context, query string, args []any, scan func(rows) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	stmt, ok := f.queries.Load(query)
+	if !ok {
+		prepared, err := f.reader.Prepare(query)
 		if err != nil {
 			return err
 		}
-		if err := change(&tx{t}); err != nil {
+		if stmt, ok = f.queries.LoadOrStore(query, prepared); ok {
+			prepared.Close()
+		}
+	}
+	// Watching the context would take goroutines that cost more than the query.
+	r, err := stmt.(*sql.Stmt).Query(args...)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return errors.Join(scan(r), r.Err())
+}
+
+func (f *sqliteFile) write(ctx context.Context, change func(tx) error) error {
+	return whenUnlocked(ctx, func() error {
+		t, err := f.writer.BeginTx(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err := change(sqliteTx{t}); err != nil {
 			_ = t.Rollback() // a full disk has rolled it back already
 			return err
 		}
@@ -64,33 +104,100 @@ func (s *Store) write(ctx context.Context, change func(*tx) error) error {
 	})
 }
 
-// whenUnlocked repeats try for as long as another process has the store locked,
-// up to [patience].
+// whenUnlocked repeats try for as long as another process has the store locked.
+// It pauses because SQLite fails at once where waiting could deadlock.
 func whenUnlocked(ctx context.Context, try func() error) error {
-	for deadline := time.Now().Add(patience); ; {
-		if err := try(); resultCode(err) != sqlite3.SQLITE_BUSY || time.Now().After(deadline) {
-			return err
+	return retry(ctx, time.Millisecond, func(err error) bool { return resultCode(err) == sqlite3.SQLITE_BUSY }, try)
+}
+
+func (*sqliteFile) skipLocked() string { return "" }
+
+func (f *sqliteFile) ping(ctx context.Context) error {
+	return f.read(ctx, `SELECT max(id) FROM runs`, nil, firstRow(new(any)))
+}
+
+// shrink does not use VACUUM, which needs room for a second copy and stops other writers.
+func (f *sqliteFile) shrink(ctx context.Context) error {
+	_, err := inStrides(ctx, f, func(t tx) (pages int, err error) {
+		// The pragma frees one page for each row that is read.
+		r, err := t.(sqliteTx).tx.Query(`PRAGMA incremental_vacuum`)
+		if err != nil {
+			return 0, err
 		}
-		// Where waiting could deadlock, SQLite fails at once.
-		if err := pause(ctx, time.Millisecond); err != nil {
+		defer r.Close()
+		for pages < stride && r.Next() {
+			pages++
+		}
+		return pages, r.Err()
+	})
+	if err == nil {
+		// If other processes are in the way, the file shrinks at their next checkpoint.
+		_, err = f.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	}
+	return err
+}
+
+func (f *sqliteFile) size(context.Context) (size int64, _ error) {
+	for _, suffix := range []string{"", "-wal"} {
+		if info, err := os.Stat(f.file + suffix); err == nil {
+			size += info.Size()
+		}
+	}
+	return size, nil
+}
+
+func (f *sqliteFile) String() string { return f.file }
+
+func (f *sqliteFile) close() error { return errors.Join(f.reader.Close(), f.writer.Close()) }
+
+type sqliteTx struct{ tx *sql.Tx }
+
+func (t sqliteTx) exec(query string, args ...any) (int, error) {
+	result, err := t.tx.Exec(query, args...)
+	if err != nil {
+		return 0, err
+	}
+	n, err := result.RowsAffected()
+	return int(n), err
+}
+
+func (t sqliteTx) queryRow(query string, args ...any) row { return t.tx.QueryRow(query, args...) }
+
+func (t sqliteTx) execEach(statements ...statement) error {
+	for _, s := range statements {
+		err := t.each(s, func(stmt *sql.Stmt, args []any) error {
+			_, err := stmt.Exec(args...)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
+func (t sqliteTx) queryEach(s statement, scan func(row) error) error {
+	return t.each(s, func(stmt *sql.Stmt, args []any) error {
+		if err := scan(stmt.QueryRow(args...)); !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
 		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	})
 }
 
-// resultCode returns SQLite's primary code for an error, or 0 if it is not SQLite's.
-func resultCode(err error) int {
-	if e, ok := errors.AsType[*sqlite.Error](err); ok {
-		return e.Code() & 0xff
+func (t sqliteTx) each(s statement, run func(*sql.Stmt, []any) error) error {
+	if len(s.args) == 0 {
+		return nil
 	}
-	return 0
+	stmt, err := t.tx.Prepare(s.query)
+	if err != nil {
+		return err
+	}
+	defer stmt.Close()
+	for _, args := range s.args {
+		if err := run(stmt, args); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -4,18 +4,53 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/assay/assay/internal/store/storetest"
 )
+
+// suite holds the tests that every database must pass. Each gets an empty location.
+var suite = map[string]func(*testing.T, string){
+	"OpenExistingCreatesNothing":        testOpenExistingCreatesNothing,
+	"MigrationsApplyInOrderOrNotAtAll":  testMigrationsApplyInOrderOrNotAtAll,
+	"Cache":                             testCache,
+	"ConcurrentPutsAreReadableOnReturn": testConcurrentPutsAreReadableOnReturn,
+	"RunComesBackAsWritten":             testRunComesBackAsWritten,
+	"RunReferences":                     testRunReferences,
+	"PruneGivesTheSpaceBack":            testPruneGivesTheSpaceBack,
+	"PruningALiveRunDoesNotStopIt":      testPruningALiveRunDoesNotStopIt,
+	"RetryReplacesItsAttempt":           testRetryReplacesItsAttempt,
+	"PruneRemovesAllOfAServedRun":       testPruneRemovesAllOfAServedRun,
+	"ReplicasShareAStore":               testReplicasShareAStore,
+	"OddBytes":                          testOddBytes,
+	"ProcessesCreateAndShareAStore":     testProcessesCreateAndShareAStore,
+	"KillLosesNoCachedReply":            testKillLosesNoCachedReply,
+}
+
+func TestSQLite(t *testing.T) {
+	for name, test := range suite {
+		t.Run(name, func(t *testing.T) { test(t, t.TempDir()) })
+	}
+}
+
+func TestPostgres(t *testing.T) {
+	server := storetest.Postgres(t)
+	for name, test := range suite {
+		t.Run(name, func(t *testing.T) { test(t, server.Database(t)) })
+	}
+	if log := server.Log(); strings.Contains(log, "deadlock") {
+		t.Error(log)
+	}
+	for name, test := range serverTests {
+		t.Run(name, func(t *testing.T) { test(t, server) })
+	}
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -46,141 +81,47 @@ func keyOf(parts ...any) [32]byte { return sha256.Sum256(fmt.Appendln(nil, parts
 // replyTo returns 2 KB that no other key has.
 func replyTo(key [32]byte) []byte { return bytes.Repeat(key[:], 64) }
 
-// files returns the content of each file under a folder.
-func files(t *testing.T, dir string) map[string]string {
+func count(t *testing.T, s *Store, table string) (n int) {
 	t.Helper()
-	found := map[string]string{}
-	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := os.ReadFile(filepath.Join(dir, name))
-		found[name] = string(content)
-		return err
-	}))
-	return found
+	check(t, s.db.read(t.Context(), `SELECT count(*) FROM `+table, nil, firstRow(&n)))
+	return n
 }
 
-func TestLocations(t *testing.T) {
-	for location, want := range map[string][]string{
-		Default:             {".assay/.gitignore", ".assay/assay.db"},
-		"a b?c=d#e%41":      {"a b?c=d#e%41/.gitignore", "a b?c=d#e%41/assay.db"},
-		"new/50%?.sqlite3":  {"new/50%?.sqlite3"},
-		"file:评分.db":        {"file:评分.db"},
-		".":                 {"assay.db"}, // the user's own folder is not hidden from Git
-		"existing-and-bare": {},
-	} {
-		t.Run(location, func(t *testing.T) {
-			t.Chdir(t.TempDir())
-			check(t, os.WriteFile("existing-and-bare", nil, 0o666))
-			if _, err := OpenExisting(t.Context(), location); !errors.Is(err, fs.ErrNotExist) || len(files(t, ".")) != 1 {
-				t.Fatalf("OpenExisting: %v, leaving %q", err, files(t, "."))
-			}
-			for _, open := range []func(context.Context, string) (*Store, error){Open, OpenExisting} {
-				s, err := open(t.Context(), location)
-				check(t, err)
-				check(t, s.Close())
-			}
-			got := files(t, ".")
-			if len(got) != len(want)+1 || slices.ContainsFunc(want, func(name string) bool { return got[name] == "" }) {
-				t.Errorf("got %q, want %q", slices.Sorted(maps.Keys(got)), want)
-			}
-		})
-	}
+func execute(t *testing.T, s *Store, script string) {
+	t.Helper()
+	check(t, s.db.write(t.Context(), func(t tx) error { _, err := t.exec(script); return err }))
 }
 
-func TestURLIsRefusedWithoutItsPassword(t *testing.T) {
-	_, err := Open(t.Context(), "postgres://me:hunter2@db.invalid/assay")
-	wantError(t, err, "postgres://", "not supported")
-	if strings.Contains(err.Error(), "hunter2") {
-		t.Error(err)
-	}
-}
-
-func TestRefusedFilesAreUntouched(t *testing.T) {
-	execute := func(path, script string) {
-		db := connect(path, "rwc", patience, 1)
-		_, err := db.Exec(script)
-		check(t, errors.Join(err, db.Close()))
-	}
-	create := func(path string) {
-		s, err := Open(t.Context(), path)
-		check(t, err)
-		check(t, s.Close())
-	}
-	for _, c := range []struct {
-		name, want string
-		make       func(path string)
-	}{
-		{"text", "not an assay store", func(path string) { check(t, os.WriteFile(path, []byte(`{"id": "q1"}`), 0o666)) }},
-		{"one byte", "not an assay store", func(path string) { check(t, os.WriteFile(path, []byte("x"), 0o666)) }},
-		{"foreign", "another program's", func(path string) { execute(path, `CREATE TABLE runs (x)`) }},
-		{"foreign with a log", "another program's", func(path string) {
-			execute(path, `PRAGMA journal_mode = WAL; PRAGMA user_version = 1; CREATE TABLE t (x)`)
-		}},
-		{"newer", "upgrade assay", func(path string) { create(path); execute(path, `PRAGMA user_version = 99`) }},
-		{"cut short", "damaged", func(path string) { create(path); check(t, os.Truncate(path, 10000)) }},
-	} {
-		dir := t.TempDir()
-		path := filepath.Join(dir, "x.db")
-		c.make(path)
-		before := files(t, dir)
-		_, err := Open(t.Context(), path)
-		wantError(t, err, path, c.want, "--store PATH")
-		_, err = OpenExisting(t.Context(), path)
-		wantError(t, err, c.want)
-		if !maps.Equal(files(t, dir), before) {
-			t.Errorf("%s: the folder changed", c.name)
-		}
-	}
-}
-
-func TestMigrationsApplyInOrderOrNotAtAll(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
-	steps := append(slices.Clone(migrations), `CREATE TABLE later (a)`, `ALTER TABLE later ADD b`)
-	wantError(t, s.migrate(t.Context(), append(slices.Clone(steps), `nonsense`)), "syntax")
+func testOpenExistingCreatesNothing(t *testing.T, location string) {
 	for range 2 {
-		check(t, s.migrate(t.Context(), steps))
+		if _, err := OpenExisting(t.Context(), location); !errors.Is(err, fs.ErrNotExist) {
+			t.Fatalf("got %v", err)
+		}
 	}
-	_, err := s.writer.Exec(`INSERT INTO later (a, b) VALUES (1, 2)`)
+	mustOpen(t, location)
+	s, err := OpenExisting(t.Context(), location)
 	check(t, err)
-}
-
-func TestUnwritableFolder(t *testing.T) {
-	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o666))
-	locations := []string{filepath.Join("file", "store")}
-	check(t, os.Chmod(dir, 0o555))
-	defer func() { check(t, os.Chmod(dir, 0o777)) }()
-	// Permissions do not bind root, whom only the file in the way can stop.
-	if os.Mkdir(filepath.Join(dir, "probe"), 0o777) != nil {
-		locations = append(locations, "folder", "file.db")
-	}
-	for _, location := range locations {
-		_, err := Open(t.Context(), filepath.Join(dir, location))
-		wantError(t, err, "--store PATH", "--store none")
+	check(t, errors.Join(s.Ping(t.Context()), s.Close()))
+	if s.Ping(t.Context()) == nil || s.Put(t.Context(), keyOf(1), nil) == nil {
+		t.Error("a closed store works")
 	}
 }
 
-func TestFullDisk(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
-	r, err := s.BeginRun(t.Context(), RunInfo{})
-	check(t, err)
-	_, err = s.writer.Exec(`PRAGMA max_page_count = 20`)
-	check(t, err)
-	large := append(make([]byte, 1<<20), '\n')
-	wantError(t, s.Put(t.Context(), keyOf(1), large), "disk is full", "--store PATH", "--store none")
-	_, err = r.Write(large)
-	wantError(t, err, "disk is full")
-	wantError(t, r.Finish(Outcome{Status: Complete}), "disk is full")
-	if run, err := s.Run(t.Context(), "last"); err != nil || run.Status != Failed {
-		t.Errorf("a run that lost results is %q, %v", run.Status, err)
+func testMigrationsApplyInOrderOrNotAtAll(t *testing.T, location string) {
+	s := mustOpen(t, location)
+	steps := append(slices.Clone(migrations), `CREATE TABLE later (a BIGINT)`, `ALTER TABLE later ADD b BLOB`)
+	wantError(t, s.db.migrate(t.Context(), append(slices.Clone(steps), `nonsense`)), "syntax")
+	for range 2 {
+		check(t, s.db.migrate(t.Context(), steps))
 	}
-	check(t, s.Put(t.Context(), keyOf(2), []byte("this fits")))
+	execute(t, s, `INSERT INTO later (a, b) VALUES (1, NULL)`)
+	_, err := Open(t.Context(), location)
+	wantError(t, err, "a newer assay", "upgrade assay")
+	check(t, s.db.migrate(t.Context(), steps)) // the refusal left its version alone
 }
 
-func TestCache(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
+func testCache(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	if _, ok, err := s.Get(t.Context(), keyOf(1)); ok || err != nil {
 		t.Fatalf("an empty cache gave %v, %v", ok, err)
 	}
@@ -194,8 +135,8 @@ func TestCache(t *testing.T) {
 	}
 }
 
-func TestConcurrentPutsAreReadableOnReturn(t *testing.T) {
-	s := mustOpen(t, t.TempDir())
+func testConcurrentPutsAreReadableOnReturn(t *testing.T, location string) {
+	s := mustOpen(t, location)
 	var wg sync.WaitGroup
 	for i := range 1000 {
 		wg.Go(func() {
@@ -207,10 +148,4 @@ func TestConcurrentPutsAreReadableOnReturn(t *testing.T) {
 		})
 	}
 	wg.Wait()
-}
-
-func count(t *testing.T, db *sql.DB, table string) (n int) {
-	t.Helper()
-	check(t, db.QueryRow(`SELECT count(*) FROM `+table).Scan(&n))
-	return n
 }

@@ -1,0 +1,149 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// files returns the content of each file under a folder.
+func files(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	found := map[string]string{}
+	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		found[name] = string(content)
+		return err
+	}))
+	return found
+}
+
+func TestLocations(t *testing.T) {
+	for location, want := range map[string][]string{
+		Default:             {".assay/.gitignore", ".assay/assay.db"},
+		"a b?c=d#e%41":      {"a b?c=d#e%41/.gitignore", "a b?c=d#e%41/assay.db"},
+		"new/50%?.sqlite3":  {"new/50%?.sqlite3"},
+		"file:评分.db":        {"file:评分.db"},
+		".":                 {"assay.db"}, // the user's own folder is not hidden from Git
+		"existing-and-bare": {},
+	} {
+		t.Run(location, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			check(t, os.WriteFile("existing-and-bare", nil, 0o666))
+			if _, err := OpenExisting(t.Context(), location); !errors.Is(err, fs.ErrNotExist) || len(files(t, ".")) != 1 {
+				t.Fatalf("OpenExisting: %v, leaving %q", err, files(t, "."))
+			}
+			for _, open := range []func(context.Context, string) (*Store, error){Open, OpenExisting} {
+				s, err := open(t.Context(), location)
+				check(t, err)
+				check(t, s.Close())
+			}
+			got := files(t, ".")
+			if len(got) != len(want)+1 || slices.ContainsFunc(want, func(name string) bool { return got[name] == "" }) {
+				t.Errorf("got %q, want %q", slices.Sorted(maps.Keys(got)), want)
+			}
+		})
+	}
+}
+
+func TestRefusedFilesAreUntouched(t *testing.T) {
+	execute := func(path, script string) {
+		db := connect(path, "rwc", patience, 1)
+		_, err := db.Exec(script)
+		check(t, errors.Join(err, db.Close()))
+	}
+	create := func(path string) {
+		s, err := Open(t.Context(), path)
+		check(t, err)
+		check(t, s.Close())
+	}
+	for _, c := range []struct {
+		name, want string
+		make       func(path string)
+	}{
+		{"text", "not an assay store", func(path string) { check(t, os.WriteFile(path, []byte(`{"id": "q1"}`), 0o666)) }},
+		{"one byte", "not an assay store", func(path string) { check(t, os.WriteFile(path, []byte("x"), 0o666)) }},
+		{"foreign", "another program's", func(path string) { execute(path, `CREATE TABLE runs (x)`) }},
+		{"foreign with a log", "another program's", func(path string) {
+			execute(path, `PRAGMA journal_mode = WAL; PRAGMA user_version = 1; CREATE TABLE t (x)`)
+		}},
+		{"newer", "upgrade assay", func(path string) { create(path); execute(path, `PRAGMA user_version = 99`) }},
+		{"cut short", "damaged", func(path string) { create(path); check(t, os.Truncate(path, 10000)) }},
+	} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "x.db")
+		c.make(path)
+		before := files(t, dir)
+		_, err := Open(t.Context(), path)
+		wantError(t, err, path, c.want, "--store PATH")
+		_, err = OpenExisting(t.Context(), path)
+		wantError(t, err, c.want)
+		if !maps.Equal(files(t, dir), before) {
+			t.Errorf("%s: the folder changed", c.name)
+		}
+	}
+}
+
+func TestUnwritableFolder(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "file"), nil, 0o666))
+	locations := []string{filepath.Join("file", "store")}
+	check(t, os.Chmod(dir, 0o555))
+	defer func() { check(t, os.Chmod(dir, 0o777)) }()
+	// Permissions do not bind root, whom only the file in the way can stop.
+	if os.Mkdir(filepath.Join(dir, "probe"), 0o777) != nil {
+		locations = append(locations, "folder", "file.db")
+	}
+	for _, location := range locations {
+		_, err := Open(t.Context(), filepath.Join(dir, location))
+		wantError(t, err, "--store PATH", "--store none")
+	}
+}
+
+func TestFullDisk(t *testing.T) {
+	s := mustOpen(t, t.TempDir())
+	r, err := s.BeginRun(t.Context(), RunInfo{})
+	check(t, err)
+	_, err = s.db.(*sqliteFile).writer.Exec(`PRAGMA max_page_count = 20`)
+	check(t, err)
+	large := append(make([]byte, 1<<20), '\n')
+	wantError(t, s.Put(t.Context(), keyOf(1), large), "disk is full", "--store PATH", "--store none")
+	_, err = r.Write(large)
+	wantError(t, err, "disk is full")
+	wantError(t, r.Finish(Outcome{Status: Complete}), "disk is full")
+	if run, err := s.Run(t.Context(), "last"); err != nil || run.Status != Failed {
+		t.Errorf("a run that lost results is %q, %v", run.Status, err)
+	}
+	check(t, s.Put(t.Context(), keyOf(2), []byte("this fits")))
+}
+
+func TestVersion1FileOpensWhole(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "old.db")
+	db := connect(path, "rwc", patience, 1)
+	_, err := db.Exec(migrations[0] + fmt.Sprintf(`
+		PRAGMA application_id = %d; PRAGMA user_version = 1;
+		INSERT INTO runs (name, input, recipe_name, recipe, version, started, status, n_results)
+		VALUES ('old', '', '', '', '', 1, 'complete', 0), ('old', '', '', 'recipe', '', 1, 'complete', 1);
+		INSERT INTO results (run, seq, line) VALUES (2, 0, x'610a');
+		INSERT INTO calls VALUES (zeroblob(32), x'62', 1)`, applicationID))
+	check(t, errors.Join(err, db.Close()))
+
+	s := mustOpen(t, path)
+	reply, _, err := s.Get(t.Context(), [32]byte{})
+	if run, lines := lastResults(t, s); run.Status != Complete || lines != "a\n" || string(reply) != "b" {
+		t.Errorf("got %q in %+v, and the reply %q, %v", lines, run, reply, err)
+	}
+	check(t, errors.Join(s.Ping(t.Context()), s.Record(t.Context(), request("old", "k", 0, "c"))))
+	if run, lines := lastResults(t, s); run.ID != 3 || lines != "c\n" {
+		t.Errorf("got %q in %+v", lines, run)
+	}
+}
