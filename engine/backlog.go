@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/advantage"
 	"github.com/assay/assay/internal/spool"
+	"github.com/assay/assay/internal/wire"
 )
 
 // A backlog holds lines until their batches are complete.
@@ -31,8 +32,8 @@ type waiting struct {
 }
 
 // add keeps a line. The sheet is nil for a rejected row.
-func (b *backlog) add(l line, s *sheet) error {
-	w := waiting{Text: *l.text, Gaps: l.gaps}
+func (b *backlog) add(l wire.Line, s *sheet) error {
+	w := waiting{Text: *l.Text, Gaps: l.Gaps}
 	if s != nil {
 		if w.Matrix, w.HasStep = s.matrix, s.group.Step != nil; w.HasStep {
 			w.Step = *s.group.Step
@@ -48,7 +49,7 @@ func (b *backlog) add(l line, s *sheet) error {
 }
 
 // drain hands over every line, in order, with its final advantages.
-func (b *backlog) drain(ctx context.Context, write func(line, advantage.Result) error) error {
+func (b *backlog) drain(ctx context.Context, write func(wire.Line, advantage.Result) error) error {
 	decoder := gob.NewDecoder(bufio.NewReaderSize(io.NewSectionReader(&b.spool, 0, b.spool.Size()), 256<<10))
 	var text []byte
 	for range b.count {
@@ -68,7 +69,7 @@ func (b *backlog) drain(ctx context.Context, write func(line, advantage.Result) 
 				return err
 			}
 		}
-		if err := cmp.Or(ctx.Err(), write(line{&w.Text, w.Gaps}, estimate)); err != nil {
+		if err := cmp.Or(ctx.Err(), write(wire.Line{Text: &w.Text, Gaps: w.Gaps}, estimate)); err != nil {
 			return err
 		}
 	}

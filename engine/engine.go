@@ -7,12 +7,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/served"
 )
 
 // Options connect an engine to the program around it. The zero value is ready to use.
@@ -54,6 +56,8 @@ type Engine struct {
 	order     []*column // in the order of scoring
 	lastGate  *column   // in that order, or nil
 	estimator *advantage.Estimator
+	// arithmetic is the same recipe with every reward given.
+	arithmetic *Engine
 
 	prefilled      bool
 	truncated      string
@@ -70,23 +74,20 @@ func (e *Engine) NeedsReference() bool { return e.needsReference }
 // Score returns a result for each group, in order, using all cores. The groups
 // of one step, or all those without a step, are a batch: whitening spans it.
 func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Result, error) {
-	source := func(yield func(*assay.Group, error) bool) {
-		for _, g := range groups {
-			if !yield(g, nil) {
-				return
-			}
-		}
-	}
-	var sheets []*sheet
-	batches := e.newBatches()
-	err := inOrder(ctx, e, source, func(ctx context.Context, g *assay.Group, _ *assay.RowError) (*sheet, error) {
-		return e.score(ctx, g)
-	}, func(s *sheet) error {
-		sheets = append(sheets, s)
-		return batches.of(s.group.Step).Add(s.matrix)
-	})
+	sheets, err := e.scoreAll(ctx, groups)
 	if err != nil {
 		return nil, err
+	}
+	batches := e.newBatches()
+	for _, s := range sheets {
+		if err := batches.of(s.group.Step).Add(s.matrix); err != nil {
+			return nil, err
+		}
+	}
+	var t *tally
+	request := served.From(ctx)
+	if request != nil && request.Warn != nil {
+		t = e.newTally()
 	}
 	results := make([]assay.Result, len(sheets))
 	for i, s := range sheets {
@@ -94,9 +95,41 @@ func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Resu
 		if err != nil {
 			return nil, err
 		}
-		results[i] = e.result(s, estimate)
+		if results[i] = e.result(s, estimate); t != nil {
+			t.add(s, estimate)
+		}
+	}
+	if t != nil {
+		for _, warning := range t.summary().Warnings {
+			request.Warn(warning)
+		}
 	}
 	return results, nil
+}
+
+func (e *Engine) scoreAll(ctx context.Context, groups []*assay.Group) (sheets []*sheet, err error) {
+	// A trainer may send thousands of these a second, and one group needs no pipeline.
+	if len(groups) == 1 {
+		if err := cmp.Or(ctx.Err(), e.start(ctx)); err != nil {
+			return nil, err
+		}
+		s, err := e.score(ctx, groups[0])
+		return []*sheet{s}, err
+	}
+	source := func(yield func(*assay.Group, error) bool) {
+		for _, g := range groups {
+			if !yield(g, nil) {
+				return
+			}
+		}
+	}
+	err = inOrder(ctx, e, source, func(ctx context.Context, g *assay.Group, _ *assay.RowError) (*sheet, error) {
+		return e.score(ctx, g)
+	}, func(s *sheet) error {
+		sheets = append(sheets, s)
+		return nil
+	})
+	return sheets, err
 }
 
 // batches keeps one batch for each step, and one for groups without a step.

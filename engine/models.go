@@ -14,7 +14,6 @@ import (
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
-	"github.com/assay/assay/internal/slots"
 )
 
 // A model is one entry under `models`.
@@ -109,14 +108,6 @@ func (o *overlay) Get(ctx context.Context, key [32]byte) ([]byte, bool, error) {
 func (o *overlay) Put(_ context.Context, key [32]byte, reply []byte) error {
 	o.added.Store(key, reply)
 	return nil
-}
-
-// scoped returns the context for a group's model calls.
-func (e *Engine) scoped(ctx context.Context, g *assay.Group, waiting func()) context.Context {
-	if len(e.queues) == 0 || g == nil {
-		return ctx
-	}
-	return slots.OnWait(llm.WithScope(ctx, llm.Scope{Run: e.run, Step: g.Step}), waiting)
 }
 
 // Usage says what each model has been asked so far, also after a failed run.

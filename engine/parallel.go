@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/slots"
 )
 
 const (
@@ -44,11 +45,11 @@ func inOrder[T any](
 	}
 	tasks, ctx := errgroup.WithContext(parent)
 	workers := runtime.GOMAXPROCS(0)
-	slots := workers
+	places := workers
 	for _, q := range e.queues {
-		slots += q.Concurrency()
+		places += q.Concurrency()
 	}
-	pending, ordered := make(chan *job, lookahead*workers), make(chan *job, lookahead*slots)
+	pending, ordered := make(chan *job, lookahead*workers), make(chan *job, lookahead*places)
 	room := semaphore.NewWeighted(lookaheadBytes)
 
 	tasks.Go(func() error {
@@ -77,6 +78,7 @@ func inOrder[T any](
 				tasks.Go(worker)
 			}
 		}
+		ctx := slots.OnWait(ctx, replace)
 		for !replaced.Load() {
 			if err := e.awaitRoom(ctx); err != nil {
 				return err
@@ -85,7 +87,7 @@ func inOrder[T any](
 			if !ok {
 				break
 			}
-			result, err := work(e.scoped(ctx, j.group, replace), j.group, j.rejected)
+			result, err := work(ctx, j.group, j.rejected)
 			if err != nil {
 				return err
 			}

@@ -52,6 +52,7 @@ func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
 		}
 		return nil, failure
 	}
+	b.arithmetic = b.withGivenRewards()
 	return b.Engine, nil
 }
 
@@ -170,7 +171,11 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 	if may, ok := own.(reward.MayReadReference); ok && may.ReadsReference() {
 		t.traits |= readsReference
 	}
+	if may, ok := own.(reward.MayCompare); ok && may.ComparesRollouts() {
+		t.traits |= comparesRollouts
+	}
 	s := &scorer{
+		typeName:       t.name,
 		traits:         t.traits,
 		referenceField: keys.ReferenceField,
 		threshold:      keys.Threshold,

@@ -7,9 +7,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/sandbox"
+	"github.com/assay/assay/internal/served"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/slots"
 )
 
 // A resource is something that runs beside the engine, under a title such as "sandbox".
@@ -37,12 +41,32 @@ func (e *Engine) start(ctx context.Context) error {
 
 // awaitRoom waits until no queue is long.
 func (e *Engine) awaitRoom(ctx context.Context) error {
+	timed, cancel := e.withDeadline(ctx)
+	defer cancel()
 	for _, q := range e.queues {
-		if err := q.AwaitRoom(ctx); err != nil {
-			return err
-		}
+		_ = q.AwaitRoom(timed) // Past the deadline, groups go on without waiting.
 	}
 	return ctx.Err()
+}
+
+// withDeadline applies a served request's deadline, if there is anything to wait for.
+func (e *Engine) withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r := served.From(ctx); r != nil && len(e.queues) > 0 {
+		return context.WithDeadlineCause(ctx, r.Deadline, slots.ErrLate)
+	}
+	return ctx, func() {}
+}
+
+// scoped returns the context for one reward's calls on a group.
+func (e *Engine) scoped(ctx context.Context, g *assay.Group, reward string) context.Context {
+	if len(e.queues) == 0 {
+		return ctx
+	}
+	scope := llm.Scope{Run: e.run, Step: g.Step}
+	if r := served.From(ctx); r != nil {
+		scope.Run, scope.Used = r.Run, func(model string, u llm.Usage) { r.Used(reward, model, u) }
+	}
+	return llm.WithScope(ctx, scope)
 }
 
 // Close stops the processes that the engine started.

@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/slots"
 )
 
 // A scorer wraps a reward type's own scorer in the rules that all types share.
 type scorer struct {
+	typeName       string
 	inner          assay.Scorer
 	traits         traits
 	referenceField string
@@ -152,7 +155,9 @@ func (c checked) Score(ctx context.Context, g *assay.Group) (scores []assay.Scor
 			fault("panic: %v", cause)
 		}
 	}()
-	if scores, err = c.Scorer.Score(ctx, g); err != nil {
+	if scores, err = c.Scorer.Score(ctx, g); slots.Late(ctx, err) {
+		return slices.Repeat([]assay.Score{reward.Late()}, len(g.Rollouts)), nil
+	} else if err != nil {
 		return nil, err
 	}
 	if len(scores) != len(g.Rollouts) {

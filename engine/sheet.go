@@ -6,10 +6,12 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/served"
 )
 
 // A column is one named reward of a recipe.
@@ -19,6 +21,7 @@ type column struct {
 	scorer    *scorer
 	weight    float64
 	when      *condition // nil for always
+	ifNamed   bool       // it applies only to groups whose rollouts name it
 	gate      bool
 	needNames []string
 	needs     []*column
@@ -54,11 +57,18 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 		}
 	}
 
+	ctx, cancel := e.withDeadline(ctx)
+	defer cancel()
+	request := served.From(ctx)
 	// A rollout on which a gate is missing may yet fail another gate outright.
 	unsure := make([]bool, n)
 	for _, c := range e.order {
-		if err := s.fill(ctx, c); err != nil {
+		start := time.Now()
+		if err := s.fill(e.scoped(ctx, g, c.name), c); err != nil {
 			return nil, fmt.Errorf("reward %s: %w", c.name, err)
+		}
+		if request != nil && s.scores[c.index] != nil {
+			request.Scored(c.name, time.Since(start))
 		}
 		if !c.gate {
 			continue
@@ -95,7 +105,7 @@ func (s *sheet) exclude(rollouts []bool) {
 // fill scores one column, for the rollouts that are still in the running.
 func (s *sheet) fill(ctx context.Context, c *column) error {
 	needs := slices.DeleteFunc(slices.Clone(c.needs), func(needed *column) bool { return s.scores[needed.index] == nil })
-	if len(needs) == 0 && len(c.needs) > 0 {
+	if len(needs) == 0 && len(c.needs) > 0 || c.ifNamed && !names(s.group, c.name) {
 		return nil
 	}
 	var undecided error

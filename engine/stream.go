@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/wire"
 )
 
 // Stream scores groups on all cores and writes a line of JSON for each, in
@@ -21,7 +22,7 @@ import (
 // line can be written before the input ends, and they wait in a temporary file.
 func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, error], w io.Writer) (*Summary, error) {
 	type scored struct {
-		line     line
+		line     wire.Line
 		sheet    *sheet
 		estimate advantage.Result
 		rejected *assay.RowError
@@ -36,17 +37,17 @@ func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, erro
 	alone := e.estimator.NewBatch()
 	err := inOrder(ctx, e, source, func(ctx context.Context, g *assay.Group, rejected *assay.RowError) (r scored, err error) {
 		if rejected != nil {
-			return scored{line: encode(assay.Result{Line: rejected.Line, Error: rejected.Cause + ": " + rejected.Detail}), rejected: rejected}, nil
+			return scored{line: wire.Encode(assay.Result{Line: rejected.Line, Error: rejected.Cause + ": " + rejected.Detail}), rejected: rejected}, nil
 		}
 		if r.sheet, err = e.score(ctx, g); err != nil {
 			return r, err
 		}
 		if r.estimate, err = alone.Result(r.sheet.matrix); err == nil {
-			r.line = encode(e.result(r.sheet, r.estimate))
+			r.line = wire.Encode(e.result(r.sheet, r.estimate))
 		}
 		return r, err
 	}, func(r scored) error {
-		defer r.line.release()
+		defer r.line.Release()
 		if r.rejected != nil {
 			tally.reject(r.rejected)
 		} else {
@@ -83,14 +84,14 @@ func newPromptWriter(w io.Writer) *promptWriter {
 	return &promptWriter{w: bufio.NewWriterSize(w, 256<<10)}
 }
 
-func (p *promptWriter) write(l line, estimate advantage.Result) error {
+func (p *promptWriter) write(l wire.Line, estimate advantage.Result) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.timer == nil {
 		// An error sticks to the bufio.Writer, and the next write reports it.
 		p.timer = time.AfterFunc(flushDelay, func() { _ = p.flush() })
 	}
-	_, err := p.w.Write(l.complete(p.w.AvailableBuffer(), estimate))
+	_, err := p.w.Write(l.Complete(p.w.AvailableBuffer(), estimate))
 	return err
 }
 

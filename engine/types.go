@@ -27,7 +27,7 @@ var rewardTypes = []rewardType{
 	{"regex", of[verify.Regex], readsText | judgesAnswer, "The text matches a pattern."},
 	{"json_schema", of[verify.JSONSchema], readsText | judgesAnswer, "The reply is JSON that satisfies a schema."},
 	{"given", of[verify.Given], 0, "A number that came with the rollout."},
-	{"pairwise", of[pairwise.Settings], readsText, "A model compares the rollouts of a group, two at a time."},
+	{"pairwise", of[pairwise.Settings], readsText | comparesRollouts, "A model compares the rollouts of a group, two at a time."},
 	{"rubric", of[pointwise.Rubric], readsText | judgesAnswer, "A model grades each criterion, and code adds them up."},
 	{"reference", of[pointwise.Reference], readsText | readsReference | judgesAnswer, "A model says whether the answer agrees with the reference."},
 	{"grade", of[pointwise.Grade], readsText | judgesAnswer, "The expected grade, from a model's first token."},
@@ -58,6 +58,8 @@ const (
 	asksNoChat
 	// runsElsewhere marks a type that runs code or calls a server of its own. A dry run passes every rollout instead.
 	runsElsewhere
+	// comparesRollouts marks a type that cannot score a rollout without its group.
+	comparesRollouts
 )
 
 // of returns empty settings of type S.

@@ -36,6 +36,7 @@ Examples:
 
 type commands struct {
 	Score   scoreCommand   `cmd:"" help:"Score a file of rollouts by a recipe."`
+	Serve   serveCommand   `cmd:"" help:"Score by a recipe over HTTP, for trainers."`
 	Runs    runsCommand    `cmd:"" help:"List, show or prune the recorded runs."`
 	Init    initCommand    `cmd:"" help:"Write a commented starter recipe."`
 	Recipes recipesCommand `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`

@@ -12,8 +12,13 @@ import (
 
 // inputFlags say how to read a file of rollouts.
 type inputFlags struct {
-	Map          []string       `placeholder:"ROLE=COLUMN" help:"Name the column for a role: id, step, prompt, reference, responses, tokens, finish_reason or rewards. Repeat it, or separate with commas."`
-	GroupSize    int            `placeholder:"N" help:"Join rows of one rollout into groups of N consecutive rows."`
+	Map       []string `placeholder:"ROLE=COLUMN" help:"Name the column for a role: id, step, prompt, reference, responses, tokens, finish_reason or rewards. Repeat it, or separate with commas."`
+	GroupSize int      `placeholder:"N" help:"Join rows of one rollout into groups of N consecutive rows."`
+	rowLimits
+}
+
+// rowLimits bound one group, in a file or in a request.
+type rowLimits struct {
 	MaxRowBytes  settings.Bytes `default:"64MiB" placeholder:"SIZE" help:"Reject a larger row (default: ${default})."`
 	MaxResponses int            `default:"1024" placeholder:"N" help:"Reject a larger group (default: ${default})."`
 	MaxDepth     int            `default:"200" placeholder:"N" help:"Reject a row nested deeper (default: ${default})."`

@@ -20,7 +20,7 @@ type scoreCommand struct {
 	Input  string `arg:"" help:"Rollouts as JSON Lines, JSON, Parquet, CSV or TSV, gzipped or not; - is standard input."`
 	Recipe string `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
 	Output string `short:"o" placeholder:"FILE" help:"Write the results here as JSON Lines; - is standard output, even on a terminal."`
-	Store  string `default:".assay" placeholder:"PATH|none" help:"Where to record the run and cache model calls (default: ${default})."`
+	Store  string `default:".assay" placeholder:"PATH|URL|none" help:"Where to record the run and cache model calls (default: ${default})."`
 	Name   string `name:"run" placeholder:"NAME" help:"The run's name. A model with \"cache: step\" reuses replies only under one name or, without it, one input path."`
 	DryRun bool   `help:"Count the model calls and tokens that a run would take, and make none."`
 	Quiet  bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`

@@ -8,9 +8,9 @@ package custom
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/slots"
 )
 
 // A scoreFunc scores some of a group's rollouts in one call.
@@ -19,14 +19,14 @@ type scoreFunc func(ctx context.Context, g *assay.Group, some []assay.Rollout) (
 // singly scores each rollout in a call of its own, all at once, so that one's
 // failure costs the others nothing.
 func singly(ctx context.Context, g *assay.Group, score scoreFunc) ([]assay.Score, error) {
-	scores := make([]assay.Score, len(g.Rollouts))
-	calls, ctx := errgroup.WithContext(ctx)
-	for i := range scores {
-		calls.Go(func() error {
-			one, err := score(ctx, g, g.Rollouts[i:i+1])
-			copy(scores[i:], one)
-			return err
-		})
-	}
-	return scores, calls.Wait()
+	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+		switch one, err := score(ctx, g, g.Rollouts[i:i+1]); {
+		case slots.Late(ctx, err):
+			return reward.Late(), nil
+		case err != nil:
+			return assay.Score{}, err
+		default:
+			return one[0], nil
+		}
+	})
 }

@@ -43,6 +43,9 @@ var formats = map[string]format{
 	"slime":    {map[string]any{"prompt": "$prompt", "response": "$response", "label": "$reference?"}, ""},
 }
 
+// ComparesRollouts implements [reward.MayCompare]. A server that is sent whole groups may.
+func (s *HTTP) ComparesRollouts() bool { return s.Per == "group" }
+
 // New implements [reward.Settings]. It makes no request.
 func (s *HTTP) New(env reward.Env) (assay.Scorer, error) {
 	body, err := s.template()

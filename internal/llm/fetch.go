@@ -115,7 +115,7 @@ func (m *Model) attempt(ctx context.Context, c call, avoid *endpoint, trial quir
 
 	e = m.endpoints.pick(avoid)
 	reply, usage, f := m.exchange(ctx, c, e, trial)
-	m.settle(usage, f)
+	m.settle(ctx, usage, f)
 	if f == nil {
 		return reply, e, nil, keep(reply)
 	}

@@ -104,7 +104,7 @@ func (m *Model) ping(ctx context.Context, c call, f *fault, since time.Time) err
 		if _, usage, f = m.exchange(ctx, c.ping(), e, 0); ctx.Err() != nil {
 			return ctx.Err()
 		}
-		m.ledger.add(usage)
+		m.account(ctx, usage)
 		last := m.health.last()
 		if last.After(since) {
 			return nil

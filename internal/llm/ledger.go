@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"context"
 	"sync"
 
 	"github.com/assay/assay/internal/prose"
@@ -27,9 +28,17 @@ type ledger struct {
 	Usage
 	// billed counts the requests in flight, and those that a server answered.
 	billed int
+	// ended and failed count calls, and are halved now and then, so that a long
+	// good record cannot hide a model that has begun to fail.
+	ended, failed int
 }
 
-func (l *ledger) add(u Usage) {
+// account adds to the model's usage, and tells the caller's scope.
+func (m *Model) account(ctx context.Context, u Usage) {
+	if used := scopeOf(ctx).Used; used != nil {
+		used(m.label, u)
+	}
+	l := &m.ledger
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.Calls += u.Calls
@@ -40,6 +49,9 @@ func (l *ledger) add(u Usage) {
 	l.InputTokens += u.InputTokens
 	l.CachedTokens += u.CachedTokens
 	l.OutputTokens += u.OutputTokens
+	if l.ended, l.failed = l.ended+u.Calls+u.Reused+u.Failed, l.failed+u.Failed; l.ended >= mostForRate {
+		l.ended, l.failed = l.ended/2, l.failed/2
+	}
 }
 
 // Usage returns the model's totals so far.
@@ -76,11 +88,11 @@ func (m *Model) reserve() error {
 }
 
 // settle records a reserved request, and gives the claim back if nothing was generated.
-func (m *Model) settle(u Usage, f *fault) {
+func (m *Model) settle(ctx context.Context, u Usage, f *fault) {
 	if u.Calls = 1; f != nil {
 		u.Calls, u.Faults = 0, 1
 	}
-	m.ledger.add(u)
+	m.account(ctx, u)
 	if f != nil && u.InputTokens == 0 {
 		m.ledger.mu.Lock()
 		defer m.ledger.mu.Unlock()
@@ -88,16 +100,18 @@ func (m *Model) settle(u Usage, f *fault) {
 	}
 }
 
-// fewestForRate is how many calls must end before their failure rate means anything.
-const fewestForRate = 32
+// The failure rate is over at least and at most this many calls.
+const fewestForRate, mostForRate = 32, 4096
 
 // recordFailure counts a failure, and returns it or the error that stops the run.
 // Stored replies count as successes, or a rerun of the few hard cases would stop.
-func (m *Model) recordFailure(f *Failure) error {
-	m.ledger.add(Usage{Failed: 1})
-	u := m.Usage()
-	if total := u.Calls + u.Reused + u.Failed; total >= fewestForRate && float64(u.Failed) > m.config.MaxFailureRate*float64(total) {
-		return m.stop("%d of %d calls failed, which is over max_failure_rate, %v; the last: %s", u.Failed, total, m.config.MaxFailureRate, f.Error())
+func (m *Model) recordFailure(ctx context.Context, f *Failure) error {
+	m.account(ctx, Usage{Failed: 1})
+	m.ledger.mu.Lock()
+	total, failed := m.ledger.ended, m.ledger.failed
+	m.ledger.mu.Unlock()
+	if total >= fewestForRate && float64(failed) > m.config.MaxFailureRate*float64(total) {
+		return m.stop("%d of %d calls failed, which is over max_failure_rate, %v; the last: %s", failed, total, m.config.MaxFailureRate, f.Error())
 	}
 	return f
 }

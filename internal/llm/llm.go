@@ -97,6 +97,8 @@ type Scope struct {
 	// Run and Step enter the cache key of a model with `cache: step`.
 	Run  string
 	Step *int64
+	// Used, if not nil, is told of each addition to a model's usage.
+	Used func(model string, u Usage)
 }
 
 type scopeKey struct{}

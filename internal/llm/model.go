@@ -10,12 +10,14 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/assay/assay/internal/llm/llamacpp"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/slots"
 )
 
 // Options connect a model to the program around it. All may be nil.
@@ -223,8 +225,18 @@ type flight struct {
 	err   error
 }
 
-// do answers a call from the cache, from an identical one in flight, or from a server.
+// do is [Model.answer], with a request's deadline as a failure of this call alone.
 func (m *Model) do(ctx context.Context, c call) error {
+	err := m.answer(ctx, c)
+	if slots.Late(ctx, err) {
+		cause, detail, _ := strings.Cut(slots.ErrLate.Error(), ": ")
+		return &Failure{Cause: cause, Detail: detail}
+	}
+	return err
+}
+
+// answer answers a call from the cache, from an identical one in flight, or from a server.
+func (m *Model) answer(ctx context.Context, c call) error {
 	if m.config.Name == "" {
 		// The name is part of the key.
 		if err := m.connect(ctx); err != nil {
@@ -256,7 +268,7 @@ func (m *Model) do(ctx context.Context, c call) error {
 		case f.err != nil:
 			return f.err
 		case c.restore(f.reply) == nil:
-			m.ledger.add(Usage{Reused: 1})
+			m.account(ctx, Usage{Reused: 1})
 			return nil
 		}
 	}
@@ -279,7 +291,7 @@ func (m *Model) lead(ctx context.Context, c call, key [32]byte, f *flight) error
 			return err
 		}
 		if found && c.restore(cached) == nil {
-			m.ledger.add(Usage{Reused: 1})
+			m.account(ctx, Usage{Reused: 1})
 			f.reply, f.err = cached, nil
 			return nil
 		}
@@ -287,7 +299,7 @@ func (m *Model) lead(ctx context.Context, c call, key [32]byte, f *flight) error
 	}
 	reply, err := m.fetch(ctx, c, keep)
 	if failure, ok := errors.AsType[*Failure](err); ok {
-		err = m.recordFailure(failure)
+		err = m.recordFailure(ctx, failure)
 	}
 	if ctx.Err() == nil {
 		f.reply, f.err = reply, err

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/sandbox"
+	"github.com/assay/assay/internal/slots"
 )
 
 // Settings are one reward type's recipe keys, as a pointer to a struct tagged
@@ -27,6 +28,11 @@ type Settings interface {
 // MayReadReference is implemented by settings that decide whether the reward needs a reference.
 type MayReadReference interface {
 	ReadsReference() bool
+}
+
+// MayCompare is implemented by settings that decide whether the reward compares the rollouts of a group.
+type MayCompare interface {
+	ComparesRollouts() bool
 }
 
 // Env is what a reward may know of the recipe around it.
@@ -137,6 +143,9 @@ func Verdict(right bool, evidence assay.Evidence) assay.Score {
 func Wrong(reason string) assay.Score {
 	return Value(0, assay.Evidence{"reason": reason})
 }
+
+// Late returns the score of a rollout that a request's deadline overtook.
+func Late() assay.Score { return assay.Score{Error: slots.ErrLate.Error()} }
 
 // Excerpt shortens text for use as evidence or in an error.
 func Excerpt(text string) string { return prose.Shorten(text, 240) }

@@ -6,15 +6,18 @@ import (
 )
 
 // All calls f for 0 to n−1 at once, and returns the results in that order.
-// A pool or a model limits how many are at work.
+// A pool or a model limits how many are at work. The first error cancels the rest.
 func All[T any](ctx context.Context, n int, f func(ctx context.Context, i int) (T, error)) ([]T, error) {
 	results := make([]T, n)
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var first error
+	var failed sync.Once
 	do := func(i int) {
 		var err error
 		if results[i], err = f(ctx, i); err != nil {
-			cancel(err)
+			failed.Do(func() { first = err })
+			cancel()
 		}
 	}
 	var others sync.WaitGroup
@@ -26,5 +29,5 @@ func All[T any](ctx context.Context, n int, f func(ctx context.Context, i int) (
 		do(0)
 	}
 	others.Wait()
-	return results, context.Cause(ctx)
+	return results, first
 }

@@ -19,6 +19,9 @@ type Length struct {
 	Target int    `key:"target" min:"1" help:"For target, the number of tokens that scores 1."`
 }
 
+// ComparesRollouts implements [reward.MayCompare].
+func (l *Length) ComparesRollouts() bool { return l.Shape == "relative" }
+
 // New implements [reward.Settings].
 func (l *Length) New(env reward.Env) (assay.Scorer, error) {
 	if err := l.check(env); err != nil {

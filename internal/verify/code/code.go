@@ -102,6 +102,8 @@ func (s *scorer) run(ctx context.Context, t *task, program string) (assay.Score,
 	for outcome, err := range s.box.Run(ctx, job) {
 		if fault, ok := errors.AsType[*sandbox.Fault](err); ok {
 			return assay.Score{Error: fault.Error()}, nil
+		} else if slots.Late(ctx, err) {
+			return reward.Late(), nil
 		} else if err != nil {
 			return assay.Score{}, err
 		}

@@ -1,4 +1,5 @@
-package engine
+// Package wire encodes results as JSON, several times as fast as encoding/json.
+package wire
 
 import (
 	"strconv"
@@ -9,35 +10,47 @@ import (
 	"github.com/assay/assay/internal/jsonx"
 )
 
-// A line is a result in JSON, with a gap for each rollout's advantage. The
+// A Line is a result in JSON, with a gap for each rollout's advantage. The
 // gaps let it be encoded in parallel and long before whitening settles them.
 // Once complete, it decodes to what encoding/json would make of the result.
-type line struct {
-	text *[]byte
-	gaps []int // offsets in text
+type Line struct {
+	Text *[]byte
+	Gaps []int // offsets in Text
 }
 
 var lineBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// release lets a later line reuse the memory.
-func (l line) release() { lineBuffers.Put(l.text) }
+// Release lets a later line reuse the memory.
+func (l Line) Release() { lineBuffers.Put(l.Text) }
 
-// complete appends the line with its gaps filled.
-func (l line) complete(b []byte, estimate advantage.Result) []byte {
-	start := 0
-	for i, gap := range l.gaps {
-		b = jsonx.AppendFloat(append(b, (*l.text)[start:gap]...), estimate.Rollouts[i].Advantage)
-		start = gap
-	}
-	return append(b, (*l.text)[start:]...)
+// Complete appends the line with its gaps filled.
+func (l Line) Complete(b []byte, estimate advantage.Result) []byte {
+	return l.fill(b, func(i int) float64 { return estimate.Rollouts[i].Advantage })
 }
 
-func encode(r assay.Result) line {
-	l := line{lineBuffers.Get().(*[]byte), make([]int, len(r.Rollouts))}
-	b := (*l.text)[:0]
+func (l Line) fill(b []byte, advantage func(rollout int) float64) []byte {
+	start := 0
+	for i, gap := range l.Gaps {
+		b = jsonx.AppendFloat(append(b, (*l.Text)[start:gap]...), advantage(i))
+		start = gap
+	}
+	return append(b, (*l.Text)[start:]...)
+}
+
+// Append appends a result's line, with its newline.
+func Append(b []byte, r assay.Result) []byte {
+	l := Encode(r)
+	defer l.Release()
+	return l.fill(b, func(i int) float64 { return r.Rollouts[i].Advantage })
+}
+
+// Encode returns a result's line, without its advantages.
+func Encode(r assay.Result) Line {
+	l := Line{lineBuffers.Get().(*[]byte), make([]int, len(r.Rollouts))}
+	b := (*l.Text)[:0]
 	if r.Error != "" {
 		b = strconv.AppendInt(append(b, `{"line":`...), int64(r.Line), 10)
-		*l.text = append(appendText(b, "error", r.Error), "}\n"...)
+		*l.Text = append(appendText(b, "error", r.Error), "}\n"...)
 		return l
 	}
 	b = jsonx.AppendString(append(b, `{"id":`...), r.ID)
@@ -50,7 +63,7 @@ func encode(r assay.Result) line {
 			b = append(b, ',')
 		}
 		b = appendKey(appendNullable(append(b, `{"reward":`...), o.Reward), "advantage")
-		l.gaps[i] = len(b)
+		l.Gaps[i] = len(b)
 		b = strconv.AppendBool(appendKey(b, "kept"), o.Kept)
 		b = appendText(b, "failed_gate", o.FailedGate)
 		if o.OverlongPenalty != 0 {
@@ -63,7 +76,7 @@ func encode(r assay.Result) line {
 		b = append(jsonx.AppendObject(appendKey(b, "scores"), o.Scores, appendScore), '}')
 	}
 	b = append(b, "]}\n"...)
-	*l.text = b
+	*l.Text = b
 	return l
 }
 
