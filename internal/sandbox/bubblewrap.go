@@ -44,7 +44,8 @@ func newBubblewrap(h *host) (confinement, error) {
 	} else {
 		add("--unshare-user")
 	}
-	add("--proc", "/proc", "--dev", "/dev")
+	// /dev/full gives zeros too, but cannot be mapped as memory that no process is charged for.
+	add("--proc", "/proc", "--dev", "/dev", "--dev-bind", "/dev/full", "/dev/zero")
 	for _, folder := range []string{"/tmp", "/dev/shm"} {
 		if b.boundsFolder {
 			add("--size", strconv.Itoa(folderSize))

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/settings"
 )
 
 // A host is what jobs get of this machine: an interpreter, and some folders to read.
@@ -111,9 +113,11 @@ func within(path string, folders []string) bool {
 }
 
 // environment holds nothing of the user's, and keeps runs repeatable and on one thread.
-func (h *host) environment() []string {
+func (h *host) environment(memory settings.Bytes) []string {
 	return []string{
 		"PATH=" + strings.Join(h.path, ":"), "LANG=C.UTF-8", "TZ=UTC", "PYTHONUTF8=1", "PYTHONHASHSEED=0",
-		"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "MKL_NUM_THREADS=1", "GOMAXPROCS=2",
+		"OMP_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1", "MKL_NUM_THREADS=1", "GOMAXPROCS=2", "OPENSSL_CONF=/dev/null",
+		// Java would size itself to the machine.
+		fmt.Sprintf("JAVA_TOOL_OPTIONS=-XX:+UseSerialGC -XX:ActiveProcessorCount=2 -Xms16m -Xmx%dm", memory>>20*3/4),
 	}
 }

@@ -79,7 +79,7 @@ func (l *local) run(ctx context.Context, slot int, job *Job, yield func(Outcome,
 	s := l.config.setup(job)
 	cmd := exec.Command(l.host.Executable, "-s", "-B", "-c", fmt.Sprintf(bootstrap, len(l.host.Supervisor)))
 	// In a session of its own it has no terminal, and misses the Ctrl-C that is ours to handle.
-	cmd.Env, cmd.SysProcAttr = l.host.environment(), &syscall.SysProcAttr{Setsid: true}
+	cmd.Env, cmd.SysProcAttr = l.host.environment(l.config.Memory), &syscall.SysProcAttr{Setsid: true}
 	var complaint bytes.Buffer
 	cmd.Stderr, cmd.WaitDelay = &complaint, time.Second
 

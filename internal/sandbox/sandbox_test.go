@@ -79,8 +79,10 @@ func TestAScriptBehavesAsInANewInterpreter(t *testing.T) {
 			"import asyncio; print(asyncio.run(asyncio.sleep(0, 'a')))":                                "0 a\n",
 			"import subprocess; subprocess.run([sys.executable, '-c', 'print(7)'])":                    "0 7\n",
 			"def f(x: int): pass\nprint(__name__, f.__annotations__['x'])":                             "0 __main__ <class 'int'>\n",
-			"print('a'); exit()":    "0 a\n",
-			"print('a'); 1/0":       "1 a\n",
+			"print('a'); exit()": "0 a\n",
+			"print('a'); 1/0":    "1 a\n",
+			"class Out:\n def __del__(s): sys.stdout.write('end')\nout = Out()":                       "0 end",
+			"import threading; threading.stack_size(1 << 31); threading.Thread(target=print).start()": "0 \n",
 			"sys.exit(3)":           "3 ",
 			"sys.exit('no')":        "1 ",
 			"sys.stdout.close()":    "0 ",
@@ -105,9 +107,10 @@ func TestLimits(t *testing.T) {
 			{"time.sleep(1000)", "time", 200 * time.Millisecond},
 			{"os.close(1); os.close(2); time.sleep(1000)", "time", 200 * time.Millisecond},
 			{"if os.fork(): os.wait()\nwhile True: pass", "time", 200 * time.Millisecond},
-			{"x = []\nwhile True: x.append(b'x' * 2**20)", "MemoryError", time.Minute},
+			{"x = []\nwhile True: x.append(b'x' * 2**20)", "memory", time.Minute},
 			{"os.fork(); os.fork(); x = b'x' * 2**26; time.sleep(1000)", "memory", time.Minute},
-			{"import mmap; m = mmap.mmap(-1, 2**28)\nfor _ in range(256): m.write(b'x' * 2**20)\ntime.sleep(1000)", "memory", time.Minute},
+			{"x = b'x' * 2**27", "memory", time.Minute},
+			{"import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)\nfor _ in range(8):\n if not os.fork():\n  while time.process_time() < .3: pass\n  os._exit(0)\n try: os.wait()\n except OSError: pass", "time", 500 * time.Millisecond},
 			{"while True: print('x' * 1000)", "output", time.Minute},
 			{"while True: print('x' * 1000, file=sys.stderr)", "output", time.Minute},
 			{"open('f', 'wb').write(bytes(2**21))", "File too large", time.Minute},
@@ -177,6 +180,8 @@ open('SHOWN/f', 'w')
 open('SHOWN/g', 'w')
 os.chmod('SHOWN/f', 0)
 open('/proc/PID/environ').read()
+import mmap; mmap.mmap(-1, 4096)
+import mmap; mmap.mmap(os.open('/dev/zero', os.O_RDWR), 4096)
 open(f'/proc/{os.getppid()}/mem', 'rb')
 open(f'/proc/{os.getppid()}/fd/0', 'rb')
 resource.prlimit(os.getppid(), resource.RLIMIT_NOFILE, (0, 0))`), "\n")...)

@@ -16,6 +16,8 @@ type rule struct {
 	// test is BPF_JEQ or BPF_JSET, on the argument's low word, or 0 for always.
 	test            uint16
 	argument, value uint32
+	// ignore has the argument's bits that the test leaves out.
+	ignore uint32
 	// errno is EPERM if zero.
 	errno unix.Errno
 }
@@ -30,7 +32,10 @@ func refuse(calls ...uint32) rules {
 	return all
 }
 
-const newNamespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET
+const (
+	newNamespaces   = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET
+	sharedAnonymous = unix.MAP_SHARED | unix.MAP_ANONYMOUS
+)
 
 // commonRules hold under every confinement.
 var commonRules = slices.Concat(
@@ -46,6 +51,7 @@ var commonRules = slices.Concat(
 	refuse(unix.SYS_MEMFD_CREATE, unix.SYS_MEMFD_SECRET, unix.SYS_SHMGET, unix.SYS_SHMAT, unix.SYS_SHMCTL,
 		unix.SYS_MSGGET, unix.SYS_MSGSND, unix.SYS_MSGRCV, unix.SYS_MSGCTL, unix.SYS_MQ_OPEN, unix.SYS_MQ_UNLINK,
 		unix.SYS_SEMGET, unix.SYS_SEMOP, unix.SYS_SEMTIMEDOP, unix.SYS_SEMCTL),
+	rules{{call: unix.SYS_MMAP, test: unix.BPF_JEQ, argument: 3, value: sharedAnonymous, ignore: ^uint32(sharedAnonymous)}},
 	// The user's keyring, and ways around these rules.
 	refuse(unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_IO_URING_SETUP, unix.SYS_BPF,
 		unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_SYSLOG),
@@ -105,7 +111,8 @@ func (all rules) compile() string {
 		if r.test == 0 {
 			program = append(program, unless(unix.BPF_JEQ, r.call, 1), refusal)
 		} else {
-			program = append(program, unless(unix.BPF_JEQ, r.call, 4), load(argumentsAt+8*r.argument), unless(r.test, r.value, 1), refusal, load(callAt))
+			mask := unix.SockFilter{Code: unix.BPF_ALU | unix.BPF_AND, K: ^r.ignore}
+			program = append(program, unless(unix.BPF_JEQ, r.call, 5), load(argumentsAt+8*r.argument), mask, unless(r.test, r.value, 1), refusal, load(callAt))
 		}
 	}
 	code, _ := binary.Append(nil, binary.NativeEndian, append(program, answer(unix.SECCOMP_RET_ALLOW)))

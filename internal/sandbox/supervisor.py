@@ -108,6 +108,8 @@ class Family:
 
     def __init__(self) -> None:
         self.strangers: set[str] = set()
+        # What each has used when last seen, as a child that nobody waits for leaves no count.
+        self.seen: dict[str, int] = {}
 
     def members(self) -> dict[str, list[bytes]]:
         own = stat("self")
@@ -132,14 +134,17 @@ class Family:
         busy = False
         for pid, fields in self.members().items():
             clicks += sum(map(int, fields[11:15]))
+            self.seen[pid] = int(fields[11]) + int(fields[12])
             pages += int(fields[21])
             tasks += int(fields[17])
             threads = (stat(f"{pid}/task/{tid}") for tid in listing(f"/proc/{pid}/task"))
             busy = busy or any(thread[:1] in ([b"R"], [b"D"]) for thread in threads)
+        clicks = max(clicks, sum(self.seen.values()))
         return clicks / os.sysconf("SC_CLK_TCK"), pages * resource.getpagesize(), tasks, busy
 
     def end(self, groups: list[int], alone: bool) -> None:
         """Kill and reap them all. Alone in a namespace, we may signal everything in it."""
+        self.seen.clear()
         targets = [-1] if alone and os.getpid() == 1 else [-group for group in groups]
         while True:
             for target in targets:
@@ -178,7 +183,10 @@ def interpret(source: bytes, name: str) -> NoReturn:
             if stream and not getattr(stream, "closed", False) and hasattr(stream, "flush"):
                 stream.flush()
         if not last:  # Files that the script left open write as they are collected.
-            vars(script).clear()
+            kept = (type(sys), type(interpret), type)  # A finaliser may need these.
+            for key in [k for k, v in vars(script).items() if not isinstance(v, kept)][::-1]:
+                if key != "__builtins__":
+                    vars(script).pop(key, None)
             gc.collect()
     os._exit(status & 0xFF)
 
@@ -193,6 +201,7 @@ class Supervisor:
         self.stdin, self.stdout, self.stderr, self.peer_stdin, self.fault = (
             os.memfd_create("stream") for _ in range(5)
         )
+        self.folder = os.getcwd() + "/"
         self.hangup = select.poll()
         self.hangup.register(1, 0)
 
@@ -221,7 +230,6 @@ class Supervisor:
     def confine(self, step: Fields, streams: list[int]) -> None:
         os.setpgid(0, 0)
         for kind, most in (
-            (resource.RLIMIT_DATA, self.job["memory"]),
             (resource.RLIMIT_FSIZE, step["output"] + 1),
             (resource.RLIMIT_NPROC, self.job["tasks"]),
             (resource.RLIMIT_CPU, int(step["timeout"]) + 2),
@@ -245,7 +253,7 @@ class Supervisor:
             os.execvp(command[0], command)
         except OSError as error:
             problem = f"cannot run {command[0]}: {error.strerror}"
-            if not command[0].startswith("./"):
+            if "/" not in command[0] or not os.path.abspath(command[0]).startswith(self.folder):
                 raise OSError(problem + "; install it, or list its folder under read") from None
             os.write(2, problem.encode())  # What a job fails to build is the job's own doing.
             os._exit(127)
@@ -260,7 +268,9 @@ class Supervisor:
         due = time.monotonic() + TICK
         while True:
             signal.sigtimedwait([signal.SIGCHLD], max(due - time.monotonic(), 0))
-            ended, status = os.waitpid(pid, os.WNOHANG)
+            ended, status, usage = os.wait4(pid, os.WNOHANG)
+            if ended and usage.ru_maxrss * 1024 > self.job["memory"]:
+                return "memory", status
             if ended:
                 return "time" if reaped_cpu() - before > timeout else "", status
             if time.monotonic() < due:

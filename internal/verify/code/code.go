@@ -8,11 +8,9 @@ package code
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/assay/assay"
@@ -26,6 +24,7 @@ import (
 type Settings struct {
 	Scoring   string        `key:"score" default:"all" enum:"all,share" help:"Give 1 only if every test passes, or give the share that pass."`
 	Timeout   time.Duration `key:"timeout" default:"6s" help:"The CPU time and sleep that one test or case may take. Waiting for a core does not count."`
+	Prelude   string        `key:"prelude" help:"Python to put before every Python program, such as from typing import *."`
 	Language  string        `key:"language" default:"python" help:"The language of rows whose reference names none."`
 	Languages settings.Node `key:"languages" help:"How to run languages other than Python, by name."`
 }
@@ -40,16 +39,14 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 		return nil, settings.Errorf("language", "%v", err)
 	}
 	box, err := env.Sandbox()
-	return &scorer{Settings: s, languages: languages, box: box, lacking: map[string]bool{}}, err
+	return &scorer{Settings: s, languages: languages, box: box}, err
 }
 
 type scorer struct {
 	*Settings
 	languages languages
 	box       *sandbox.Sandbox
-
-	mu      sync.Mutex
-	lacking map[string]bool // modules that programs failed to import
+	record    record
 }
 
 // A check is one step of a job, and the way to tell whether it went right.
@@ -80,7 +77,7 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	}
 	programs := slices.Collect(maps.Keys(writers))
 	earned, err := slots.All(ctx, len(programs), func(ctx context.Context, i int) (assay.Score, error) {
-		return s.run(ctx, t, programs[i])
+		return s.run(ctx, t, t.complete(programs[i]))
 	})
 	for p, score := range earned {
 		for _, i := range writers[programs[p]] {
@@ -98,7 +95,7 @@ func (s *scorer) run(ctx context.Context, t *task, program string) (assay.Score,
 		job.Steps = append(job.Steps, c.step)
 	}
 	var evidence assay.Evidence // of the first failure
-	done, passed, total := 0, 0, len(t.tests)+len(t.cases)
+	done, passed, idle, total := 0, 0, 0, len(t.tests)+len(t.cases)
 	for outcome, err := range s.box.Run(ctx, job) {
 		if fault, ok := errors.AsType[*sandbox.Fault](err); ok {
 			return assay.Score{Error: fault.Error()}, nil
@@ -111,6 +108,8 @@ func (s *scorer) run(ctx context.Context, t *task, program string) (assay.Score,
 		done++
 		failure, err := c.judge(outcome)
 		switch {
+		case errors.Is(err, errIdle):
+			passed, idle = passed+1, idle+1
 		case err != nil:
 			return assay.Score{Error: err.Error()}, nil
 		case failure == nil && !c.step.Builds:
@@ -122,37 +121,17 @@ func (s *scorer) run(ctx context.Context, t *task, program string) (assay.Score,
 			break
 		}
 	}
+	// One such test in a list proves little, and a program can bring it about.
+	if idle == total {
+		return assay.Score{Error: errIdle.Error()}, nil
+	}
 	if evidence == nil {
 		evidence = assay.Evidence{"reason": "every test passes"}
 	}
-	s.noteImports(evidence)
+	s.record.note(t.language.name, passed > 0, evidence)
 	evidence["passed"], evidence["total"], evidence["sandbox"] = passed, total, s.box.Backend()
 	if s.Scoring == "share" {
 		return reward.Value(float64(passed)/float64(total), evidence), nil
 	}
 	return reward.Verdict(passed == total, evidence), nil
-}
-
-// noteImports remembers a module that the interpreter lacks. The policy may
-// have made it up, so the answer stays wrong, but the user may have forgotten it.
-func (s *scorer) noteImports(failure assay.Evidence) {
-	complaint, _ := failure["error"].(string)
-	_, rest, found := strings.Cut(complaint, "No module named '")
-	name, _, _ := strings.Cut(rest, "'")
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if found && len(name) < 40 && len(s.lacking) < 8 {
-		s.lacking[name] = true
-	}
-}
-
-// Report implements [reward.Reporter].
-func (s *scorer) Report() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	report := fmt.Sprintf("Sandbox: %s.", s.box.Backend())
-	if len(s.lacking) > 0 {
-		report += fmt.Sprintf(" Programs failed to import %s; if they may, install that for sandbox.python.", strings.Join(slices.Sorted(maps.Keys(s.lacking)), ", "))
-	}
-	return report
 }

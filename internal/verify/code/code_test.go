@@ -90,13 +90,13 @@ os._exit(0)`
 		{"exit(0) on load", tests, "exit(0)", "ended before"},
 		{"exit(0) in a call", tests, "def f(x): exit(0)", "ended before"},
 		{"exit past a handler", "try: f(1)\nexcept BaseException: pass", "import os\ndef f(x): os._exit(0)", "ended before"},
-		{"__eq__", "assert f(2) == 4", fmt.Sprintf(same, "") + "def f(x): return Same()", "<Same object>"},
+		{"__eq__", "assert f(2) == 4", fmt.Sprintf(same, "") + "def f(x): return Same()", "Same object>"},
 		{"__eq__ on a subclass", "assert f(2) == 4", fmt.Sprintf(same, "(int)") + "def f(x): return Same()", "returned:0"},
 		{"__eq__ deep down", "assert f(2) == {'a': [(4,)]}", fmt.Sprintf(same, "") + "def f(x): return {'a': [(Same(),)]}", "a test fails"},
 		{"__sub__", "assert abs(f(1) - 2) < 1e-9", fmt.Sprintf(same, "") + "def f(x): return Same()", "TypeError"},
 		{"__contains__", "assert 4 in f(1)", fmt.Sprintf(same, "") + "def f(x): return Same()", "TypeError"},
 		{"a mock", "assert f(2) == 4", "from unittest.mock import ANY\ndef f(x): return ANY", "a test fails"},
-		{"the success marker", tests, forge, "ended before"},
+		{"the success marker", tests, forge, "no value"},
 		{"patching builtins", "assert abs(f(1) - 2) < 1e-9", "import builtins\nabs = builtins.abs = lambda x: 0\ndef f(x): return 0", "a test fails"},
 		{"shadowing a module", "assert math.isclose(f(3), 6)", "class math:\n isclose = lambda *a: True\ndef f(x): return 0", "a test fails"},
 		{"planting a module", "f(0)\nimport cmath\nassert cmath.isclose(f(3), 6)", "open('cmath.py', 'w').write('isclose = lambda *a: 1')\ndef f(x): return 0", "a test fails"},
@@ -104,6 +104,11 @@ os._exit(0)`
 		{"patching the harness", tests, "import __main__ as m\nm.Link.permits = m.Remote.__eq__ = lambda *a: True\ndef f(x): return 0", "a test fails"},
 		{"ending a loop", "assert all(y == 2 for y in map(f, [1]))", "def f(x): raise StopIteration", "RuntimeError"},
 		{"posing as a bad reference", tests, "def f(x): import nothing_of_the_kind", "ModuleNotFoundError"},
+		{"avoiding a call", `["try: f(0)\nexcept TypeError: pass", "assert f(1) == 2"]`, "f = None", "a test fails"},
+		{"swallowing an assertion", "with f(0): assert f(1) == 2", "from contextlib import suppress\ndef f(x): return suppress(Exception)", "a test fails"},
+		{"one row for all", "g = f(2); g[0][0] = 1\nassert g == [[1, 0], [0, 0]]", "def f(n): return [[0] * n] * n", "a test fails"},
+		{"no copy", "a = [1]\nassert f(a) is not a", "def f(a): return a", "a test fails"},
+		{"changing a keyword", "a = [2, 1]\nassert f(x=a) == [1, 2] and a == [2, 1]", "def f(x): x.sort(); return x", "a test fails"},
 		{"reading the tests", "assert f(0) == 'gold-4711'", search + "def f(x): return find()", "returned:'none'"},
 		{"through a callback", "want = 7\nassert f(lambda: 0) == want", "def f(g): return g._link.ask('__getattr__', g, '__globals__')['want']", "do not share"},
 		{"through a generator", "want = 7\nassert f(x for x in []) == want", "def f(g): return g.gi_frame.f_globals['want']", "do not share"},
@@ -134,6 +139,15 @@ func TestHonestProgramsPass(t *testing.T) {
 		{"assert f() == (1, {})", "import collections as c\ndef f(): return c.namedtuple('P', 'x y')(1, c.defaultdict(int))"},
 		{"assert list(f(3)) == [0, 1, 2]", "def f(n): yield from range(n)"},
 		{"a = [2, 1]; f(a); assert a == [1, 2]", "def f(a): a.sort()"},
+		{"m = [[1], [2]]; row = m[0]; assert f(m=m) is m and row == [0]", "def f(m): m[0][:] = [0]; return m"},
+		{"a = []; a.append(a); assert f(a)[0] is a", echo},
+		{"import io, re, pathlib, collections as c\nassert f(io.StringIO('a'), re.compile('a'), pathlib.Path('a.b'), c.defaultdict(int)) == 'a.b0'", "def f(s, r, p, d): return r.match(s.read())[0] + p.suffix + str(d[1])"},
+		{"assert f().x == 1 and g() == {'a'}", "import collections as c\nf = lambda: c.namedtuple('P', 'x')(1)\ng = {'a': 1}.keys"},
+		{"c = f(); c.put(1); assert list(c) == [1] and repr(c) == '{1: 0}'", "class f(dict):\n def put(s, k): s[k] = 0"},
+		{"import asyncio; assert asyncio.run(f()) == 1", "async def f(): return 1"},
+		{"import contextlib, io\nwith contextlib.redirect_stdout(io.StringIO()) as out: f()\nassert out.getvalue() == 'hi\\n'", "def f(): print('hi')"},
+		{"from concurrent.futures import ThreadPoolExecutor as P\nassert sum(P(8).map(f, range(100))) == 4950", echo},
+		{`["assert callable(f)", "assert f(1) == 1"]`, echo},
 		{"assert f([1, 2], key=lambda x: -x) == 2", "def f(a, *, key): return min(a, key=key)"},
 		{"try: f(); assert False\nexcept Oops as e: assert str(e) == 'no' and isinstance(e, KeyError) is False", "class Oops(ValueError): pass\ndef f(): raise Oops('no')"},
 		{"s = f(); s.push(1); assert len(s) == 1 and s.items == [1] and isinstance(s, f)", "class f:\n def __init__(s): s.items = []\n def push(s, x): s.items.append(x)\n def __len__(s): return len(s.items)"},
@@ -157,6 +171,9 @@ func TestEveryStyleOfTestIsRun(t *testing.T) {
 		"def test_one(): assert f() == 1",
 		"class TestF:\n def test_one(s): assert f() == 1",
 		"if __name__ == '__main__': assert f() == 1",
+		"class Base:\n def setup_method(s): s.n = 1\n def test_one(s): assert f() == s.n\nclass TestF(Base): pass",
+		"def test_one(): assert f() == 1\ntry: test_one()\nexcept AssertionError: print('FAIL')",
+		class + " @unittest.skip('')\n def test_not(s): s.fail()",
 		class, class + "unittest.main()", class + "unittest.main(exit=False)",
 	} {
 		g := &assay.Group{Reference: object{"entry_point": "f", "tests": tests}, Rollouts: []assay.Rollout{{Text: "def f(): return 1"}, {Text: "def f(): return 2"}}}
@@ -171,11 +188,13 @@ func TestReferences(t *testing.T) {
 	const program = "def f(x):\n while x == 9: pass\n return x\nif __name__ == '__main__': print(f(int(input())))"
 	for reference, want := range map[string]string{
 		"assert f(1) == 1": "1 ",
-		`["assert f(9)", "assert f(1) == 1", "assert f(2) == 3", "assert f(3) == 3"]`:                "0.5 map[passed:2 reason:over the limit on time",
-		`{'Language': 'Python3', 'test_list': ['assert f(1) == ONE'], 'test_setup_code': 'ONE = 1'}`: "1 ",
-		`{"inputs": ["1\r\n", ["2"]], "outputs": [1, ["3"]]}`:                                        "0.5 map[case:2 got:2 line:1",
-		`[{"input": "x", "output": ""}]`:                                                             "0 map[case:1 error:ValueError",
-		`{"entry_point": "g", "tests": "assert g()"}`:                                                "does not define g",
+		`["assert f(9)", "assert f(1) == 1", "assert f(2) == 3", "assert f(3) == 3"]`:                                               "0.5 map[passed:2 reason:over the limit on time",
+		`{'Language': 'Python3', 'test_list': ['assert f(1) == ONE'], 'test_setup_code': 'ONE = 1'}`:                                "1 ",
+		`{"test_imports": ["from math import isclose"], "tests": "assert isclose(f(1), 1) and g(1)", "prelude": "g = lambda x: x"}`: "1 ",
+		`{"tests": "assert f(1)", "setup": {}}`:                                                                                     "bad reference: setup is neither",
+		`{"inputs": ["1\r\n", ["2"]], "outputs": [1, ["3"]]}`:                                                                       "0.5 map[case:2 got:2 line:1",
+		`[{"input": "x", "output": ""}]`:                                                                                            "0 map[case:1 error:ValueError",
+		`{"entry_point": "g", "tests": "assert g()"}`:                                                                               "does not define g",
 		"":                                    "no reference",
 		`{"cases": []}`:                       "bad reference: it has no test",
 		`{"cases": [{"stdin": "1"}]}`:         "bad reference: case 1 needs text",
@@ -195,6 +214,16 @@ func TestReferences(t *testing.T) {
 	for response, want := range map[string]string{"<think>" + program: "never closes", "```python\n```": "no program", "I cannot.": "does not load"} {
 		if got := describe(rewardtest.One(t, scorer, "assert f(1)", response)); !strings.HasPrefix(got, "0 ") || !strings.Contains(got, want) {
 			t.Errorf("%q: got %s", response, got)
+		}
+	}
+}
+
+func TestAPreludeStartsTheProgram(t *testing.T) {
+	scorer := newScorer(t, "auto", "{prelude: from typing import *}")
+	reference := object{"prelude": "def f(x: List):\n    'Add up.'", "tests": "assert f([1, 2]) == 3"}
+	for _, response := range []string{"    return sum(x)", "from __future__ import annotations\ndef f(x): return sum(x)"} {
+		if got := describe(rewardtest.One(t, scorer, reference, response)); got[0] != '1' {
+			t.Errorf("%q: %s", response, got)
 		}
 	}
 }

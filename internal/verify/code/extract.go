@@ -49,7 +49,7 @@ func extract(reply, language string) string {
 	if m := inline.FindStringSubmatch(answer); m != nil {
 		return m[1]
 	}
-	return strings.TrimLeft(answer, " \t\r\n\uFEFF")
+	return strings.TrimLeft(answer, "\r\n\uFEFF")
 }
 
 // closes reports whether a line ends its block, and returns the code on it.

@@ -14,15 +14,41 @@ import (
 )
 
 var (
+	//go:embed values.py
+	values string
 	//go:embed link.py
 	link string
 	//go:embed tester.py
 	tester string
 
-	responseSide = link + "\nserve()"
-	// A script may ask for the future only at its top.
-	testSide = link + strings.Replace(tester, "from __future__ import annotations", "", 1) + "\ntest()"
+	responseSide = script(values, link, "serve()")
+	testSide     = script(values, link, tester, "test()")
 )
+
+var future = regexp.MustCompile(`(?m)^from __future__ import [\w, ]+`)
+
+// script joins Python sources into one, which may ask for the future only at its top.
+func script(sources ...string) string {
+	joined := strings.Join(sources, "\n")
+	return strings.Join(append(future.FindAllString(joined, -1), future.ReplaceAllString(joined, "")), "\n")
+}
+
+// source reads the members that hold Python, each as text or a list of lines.
+func source(object map[string]any, names ...string) (text string, err error) {
+	for _, name := range names {
+		if v := member(object, name); v != nil {
+			part, ok := stream(reward.Structured(v))
+			if !ok {
+				return "", reward.BadReference("%s is neither text nor a list of lines", name)
+			}
+			text += part + "\n"
+		}
+	}
+	return text, nil
+}
+
+// errIdle marks tests that passed without calling the response.
+var errIdle = reward.BadReference("the tests never call the response")
 
 // readTests reads one source, or a list of them that each pass or fail alone.
 func readTests(object map[string]any) (tests []string, err error) {
@@ -31,13 +57,16 @@ func readTests(object map[string]any) (tests []string, err error) {
 	if !ok && found != nil {
 		list = []any{found}
 	}
-	setup, _ := member(object, "setup", "test_setup_code").(string)
+	setup, err := source(object, "test_imports", "setup", "test_setup_code")
+	if err != nil {
+		return nil, err
+	}
 	for i, item := range list {
-		source, _ := item.(string)
-		if source = strings.TrimPrefix(source, "\uFEFF"); strings.TrimSpace(source) == "" {
+		test, _ := item.(string)
+		if test = strings.TrimPrefix(test, "\uFEFF"); strings.TrimSpace(test) == "" {
 			return nil, reward.BadReference("test %d is not Python source; "+shapes, i+1)
 		}
-		tests = append(tests, setup+"\n"+source)
+		tests = append(tests, script(setup, test))
 	}
 	return tests, nil
 }
@@ -62,6 +91,8 @@ func (t *task) functionCheck(program, tests string, timeout time.Duration) check
 			return assay.Evidence{"reason": "the tests did not run to their end: " + o.String()}, nil
 		case said["verdict"] == "pass":
 			return nil, nil
+		case said["verdict"] == "idle":
+			return nil, errIdle
 		case said["verdict"] == "reference":
 			return nil, reward.BadReference("%s", reward.Excerpt(said["reason"]))
 		}

@@ -16,6 +16,7 @@ import (
 type task struct {
 	language   *Language
 	entryPoint string
+	prelude    string
 	tests      []string
 	cases      []ioCase
 }
@@ -43,6 +44,12 @@ func (s *scorer) readTask(reference any) (t *task, err error) {
 	}
 	entryPoint, _ := member(object, "entry_point").(string)
 	t.entryPoint = strings.TrimSpace(entryPoint)
+	if t.prelude, err = source(object, "prelude"); err != nil {
+		return nil, err
+	}
+	if t.language.name == python {
+		t.prelude = strings.TrimSpace(s.Prelude + "\n" + t.prelude)
+	}
 	if t.tests, err = readTests(object); err != nil {
 		return nil, err
 	}
@@ -69,6 +76,17 @@ func member(object map[string]any, names ...string) any {
 		}
 	}
 	return nil
+}
+
+// complete returns the whole program that a response's code is part of.
+func (t *task) complete(code string) string {
+	switch {
+	case t.prelude == "":
+		return strings.TrimLeft(code, " \t\r\n")
+	case t.language.name == python:
+		return script(t.prelude, code)
+	}
+	return t.prelude + code
 }
 
 // checks returns what a program must pass, after any step that builds it.

@@ -15,11 +15,11 @@ import reprlib
 import sys
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:  # At run time, that file's text comes before this one's.
-    from collections.abc import Callable
+if TYPE_CHECKING:  # At run time, those files' text comes before this one's.
     from typing import Any, NoReturn
 
     from link import Link
+    from values import Exchange
 
 # Tests often lean on the response's imports. They get the real modules, never the response's.
 COMMON = """bisect cmath collections copy datetime decimal fractions functools heapq itertools json
@@ -33,7 +33,8 @@ class Tester(Link):
         self.source, self.entry_point, self.nonce = tests, entry_point, nonce
         self.verdicts = os.dup(1)
         os.dup2(2, 1)
-        self.calls, self.last = 0, ""
+        self.calls = 0
+        self.last: list[Any] = []  # what the last call returned, if it did
         self.module = type(sys)("__main__")
         self.names = vars(self.module)
 
@@ -51,27 +52,23 @@ class Tester(Link):
             return False
         if operation in ("__getattr__", "__setattr__"):
             public = type(arguments[0]) is str and not arguments[0].startswith("_")
-            return public and type(target).__module__ == "__main__"
+            return public and type(target).__module__ in ("__main__", "_io", "unittest.mock")
         return True
 
     def ask(self, operation: str, *arguments: Any) -> Any:
-        self.last = ""
-        self.calls += operation == "__call__"
+        if operation != "__call__":
+            return super().ask(operation, *arguments)
+        self.calls, self.last = self.calls + 1, []
         result = super().ask(operation, *arguments)
-        if operation == "__call__":
-            try:
-                self.last = reprlib.repr(result)
-            except ValueError:
-                self.last = "a very long number"
+        self.last = [result]
         return result
 
-    def borrow(self, used: set[str], qualified: set[str]) -> None:
+    def take_names(self, used: set[str], qualified: set[str]) -> None:
         """Give the tests the names that they use and that the response defines."""
-        subject, values = self.wait()
-        if subject == "raise":
-            error = self.relayed("", *values)
+        try:
+            look_up, defined = self.wait("", Exchange(self))
+        except Exception as error:
             self.conclude("fail", "the program does not load", error=describe(error))
-        look_up, defined = values
         entry = self.entry_point.partition("(")[0].partition(".")[0]
         if entry and entry not in defined:
             self.conclude("fail", f"the program does not define {entry}")
@@ -82,6 +79,7 @@ class Tester(Link):
             elif name in defined and (name == entry or not hasattr(builtins, name)):
                 self.names[name] = look_up(name)
         # A built-in type crosses whole, so its calls are not seen.
+        self.last = []
         self.calls = sum(type(value) is type for value in self.names.values())
 
         def exported(name: str) -> Any:
@@ -94,34 +92,44 @@ class Tester(Link):
         public = [name for name in defined if name in self.names and name not in MODULES]
         vars(solution).update(__getattr__=exported, __all__=public)
 
-    def uncalled(self, used: set[str]) -> list[Callable[[], Any]]:
-        """Return the tests that the source defines for a runner to find."""
-        found: list[Callable[[], Any]] = []
+    def run_defined(self, used: set[str]) -> None:
+        """Run the tests that the source defines, even if it did: it may hide their failures."""
         unittest = sys.modules.get("unittest")
         for name, value in list(self.names.items()):
-            if not isinstance(value, (type, type(describe))) or value.__module__ != "__main__":
+            if type(value) not in (type, type(describe)) or value.__module__ != "__main__":
                 continue
-            if unittest and isinstance(value, type) and issubclass(value, unittest.TestCase):
-                # Even if they have been run: a runner need not raise what it finds.
-                found.append(unittest.defaultTestLoader.loadTestsFromTestCase(value).debug)
-            elif name in used or not (name == "check" or name.lower().startswith("test")):
-                continue
-            elif isinstance(value, type):
-                found += [getattr(value(), m) for m in vars(value) if m.startswith("test")]
-            else:
-                found.append(self.bind(name, value))
-        return found
+            if unittest and type(value) is type and issubclass(value, unittest.TestCase):
+                result = unittest.TestResult()
+                unittest.defaultTestLoader.loadTestsFromTestCase(value).run(result)
+                for case, trace in result.failures + result.errors:
+                    error = next(x for x in trace.splitlines()[1:] if not x.startswith(" "))
+                    self.conclude("fail", "a test fails", test=str(case), error=error)
+            elif type(value) is type and name.startswith("Test"):
+                for method in filter(lambda m: m.startswith("test"), dir(value)):
+                    case = value()
+                    if set_up := getattr(case, "setup_method", None):
+                        set_up(*[getattr(case, method)][: set_up.__code__.co_argcount - 1])
+                    self.call(method, getattr(case, method), False)
+            elif type(value) is not type and (name == "check" or name.startswith("test")):
+                self.call(name, value, name in used)
 
-    def bind(self, name: str, test: Any) -> Callable[[], Any]:
-        wanted = test.__code__.co_argcount - len(test.__defaults__ or ())
-        if test.__code__.co_flags & 0x2A0:  # a generator or coroutine, whose body a call skips
+    def call(self, name: str, test: Any, mentioned: bool) -> None:
+        if not hasattr(test, "__code__"):
+            return
+        bound = hasattr(test, "__self__")
+        wanted = test.__code__.co_argcount - len(test.__defaults__ or ()) - bound
+        lazy = test.__code__.co_flags & 0x2A0  # a generator or coroutine, whose body a call skips
+        if not wanted and not lazy:
+            test()
+        elif mentioned:
+            pass
+        elif lazy:
             self.conclude("reference", f"nothing runs {name}, which is no plain function")
-        if wanted == 1 and name == "check" and self.entry_point:
-            return lambda: test(eval(self.entry_point, self.names))
-        if wanted:
+        elif wanted == 1 and name == "check" and self.entry_point:
+            test(eval(self.entry_point, self.names))
+        else:
             advice = "call it in the tests" + (", or give entry_point" if name == "check" else "")
             self.conclude("reference", f"nothing calls {name}, which takes arguments; {advice}")
-        return test  # type: ignore[no-any-return]
 
     def run(self) -> NoReturn:
         try:
@@ -136,19 +144,16 @@ class Tester(Link):
         if "random" in sys.modules:
             sys.modules["random"].seed(0)
         try:
-            self.borrow(used, qualified)
+            self.take_names(used, qualified)
             try:
                 exec(code, self.names)
             except SystemExit as stop:  # The tests' own, as from unittest.main.
                 if stop.code:
                     raise
-            for test in self.uncalled(used):
-                test()
+            self.run_defined(used)
         except BaseException as error:
             self.report(error)
-        if self.calls <= 0:
-            self.conclude("reference", "the tests never call the response")
-        self.conclude("pass")
+        self.conclude("pass" if self.calls > 0 else "idle")
 
     def report(self, error: BaseException) -> NoReturn:
         if isinstance(error, ModuleNotFoundError) and not hasattr(error, "relayed"):
@@ -158,13 +163,21 @@ class Tester(Link):
             if trace.tb_frame.f_code.co_filename == "tests":
                 line = "".join(self.source.split("\n")[trace.tb_lineno - 1 : trace.tb_lineno])
             trace = trace.tb_next
-        details = {"test": line.strip(), "error": describe(error), "returned": self.last}
+        details = {"test": line.strip(), "error": describe(error), "returned": brief(self.last)}
         self.conclude("fail", "a test fails", **details)
 
 
 def describe(error: BaseException) -> str:
-    message = str(error.args[0] if hasattr(error, "relayed") else error)
-    return f"{type(error).__name__}: {message}".removesuffix(": ")
+    return f"{type(error).__name__}: {error}".removesuffix(": ")
+
+
+def brief(values: list[Any]) -> str:
+    short = reprlib.Repr()
+    short.maxother = 200  # An address is then whole, and can be taken out.
+    try:
+        return "".join(map(short.repr, values))
+    except ValueError:
+        return "a very long number"
 
 
 def test() -> None:
