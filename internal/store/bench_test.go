@@ -5,11 +5,13 @@ package store
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/assay/assay/internal/store/storetest"
 )
@@ -90,14 +92,18 @@ func BenchmarkRequest(b *testing.B) {
 					rows[i] = Row{Input: words(c.input), Line: words(c.line)}
 				}
 				var next atomic.Int64
+				waits := make([]time.Duration, b.N)
 				client := func() {
 					for i := next.Add(1); i <= int64(b.N); i = next.Add(1) {
-						key := keyOf(i)
+						key, began := keyOf(i), time.Now()
 						if _, err := s.Recall(b.Context(), key[:]); err != nil {
 							b.Error(err)
 						}
 						if err := s.Record(b.Context(), &Request{Key: key[:], Rows: rows}); err != nil {
 							b.Error(err)
+						}
+						if waits[i-1] = time.Since(began); c.clients == 1 {
+							time.Sleep(300 * time.Millisecond) // a trainer is busy between steps
 						}
 					}
 				}
@@ -108,6 +114,9 @@ func BenchmarkRequest(b *testing.B) {
 					}
 					wg.Wait()
 				})
+				slices.Sort(waits)
+				b.ReportMetric(waits[b.N/2].Seconds()*1e3, "p50-ms")
+				b.ReportMetric(waits[b.N*99/100].Seconds()*1e3, "p99-ms")
 			})
 		}
 	}

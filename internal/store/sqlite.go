@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"modernc.org/sqlite"
@@ -33,13 +32,18 @@ type sqliteFile struct {
 	place
 	// The writer has one connection, so that goroutines queue for it here and
 	// only other processes meet SQLite's lock.
-	reader, writer *sql.DB
-	queries        sync.Map // the reader's *sql.Stmt for each query
+	reader, writer compiled
+	log            checkpointer
 }
 
 // newSQLite prepares pools, which connect when they are first used.
 func newSQLite(p place) *sqliteFile {
-	return &sqliteFile{place: p, reader: connect(p.file, "rw", patience, readers), writer: connect(p.file, "rwc", lockWait, 1)}
+	return &sqliteFile{
+		place:  p,
+		reader: compiled{db: connect(p.file, "rw", patience, readers)},
+		writer: compiled{db: connect(p.file, "rwc", lockWait, 1)},
+		log:    checkpointer{db: connect(p.file, "rw", lockWait, 1)},
+	}
 }
 
 // connect returns a pool of connections to a file, in one of SQLite's modes: ro, rw or rwc.
@@ -52,7 +56,8 @@ func connect(path, mode string, wait time.Duration, connections int) *sql.DB {
 			fmt.Sprintf("busy_timeout(%d)", wait.Milliseconds()),
 			"synchronous(NORMAL)",
 			"cache_size(-1024)",            // KiB
-			"journal_size_limit(16777216)", // shrinks the log after a burst
+			"wal_autocheckpoint(4000)",     // pages; lets the log start again under writes that never pause
+			"journal_size_limit(41943040)", // shrinks the log after a burst
 		},
 	}
 	db := sql.OpenDB(connector("file:" + url.PathEscape(filepath.Clean(path)) + "?" + options.Encode()))
@@ -71,18 +76,12 @@ func (f *sqliteFile) read(ctx context.Context, query string, args []any, scan fu
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	stmt, ok := f.queries.Load(query)
-	if !ok {
-		prepared, err := f.reader.Prepare(query)
-		if err != nil {
-			return err
-		}
-		if stmt, ok = f.queries.LoadOrStore(query, prepared); ok {
-			prepared.Close()
-		}
+	stmt, err := f.reader.get(query)
+	if err != nil {
+		return err
 	}
 	// Watching the context would take goroutines that cost more than the query.
-	r, err := stmt.(*sql.Stmt).Query(args...)
+	r, err := stmt.Query(args...)
 	if err != nil {
 		return err
 	}
@@ -92,15 +91,23 @@ func (f *sqliteFile) read(ctx context.Context, query string, args []any, scan fu
 
 func (f *sqliteFile) write(ctx context.Context, change func(tx) error) error {
 	return whenUnlocked(ctx, func() error {
-		t, err := f.writer.BeginTx(ctx, nil)
+		begun, err := f.writer.db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
 		}
-		if err := change(sqliteTx{t}); err != nil {
-			_ = t.Rollback() // a full disk has rolled it back already
+		t := &sqliteTx{tx: begun, known: &f.writer}
+		if err := change(t); err != nil {
+			_ = begun.Rollback() // a full disk has rolled it back already
 			return err
 		}
-		return t.Commit()
+		if err := begun.Commit(); err != nil {
+			return err
+		}
+		f.log.soon()
+		for _, query := range t.fresh {
+			_, _ = f.writer.get(query) // a failure only leaves it to the next transaction
+		}
+		return nil
 	})
 }
 
@@ -120,7 +127,7 @@ func (f *sqliteFile) ping(ctx context.Context) error {
 func (f *sqliteFile) shrink(ctx context.Context) error {
 	_, err := inStrides(ctx, f, func(t tx) (pages int, err error) {
 		// The pragma frees one page for each row that is read.
-		r, err := t.(sqliteTx).tx.Query(`PRAGMA incremental_vacuum`)
+		r, err := t.(*sqliteTx).tx.Query(`PRAGMA incremental_vacuum`)
 		if err != nil {
 			return 0, err
 		}
@@ -131,8 +138,10 @@ func (f *sqliteFile) shrink(ctx context.Context) error {
 		return pages, r.Err()
 	})
 	if err == nil {
+		f.log.busy.Lock()
+		defer f.log.busy.Unlock()
 		// If other processes are in the way, the file shrinks at their next checkpoint.
-		_, err = f.writer.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+		_, err = f.writer.db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	}
 	return err
 }
@@ -148,56 +157,6 @@ func (f *sqliteFile) size(context.Context) (size int64, _ error) {
 
 func (f *sqliteFile) String() string { return f.file }
 
-func (f *sqliteFile) close() error { return errors.Join(f.reader.Close(), f.writer.Close()) }
-
-type sqliteTx struct{ tx *sql.Tx }
-
-func (t sqliteTx) exec(query string, args ...any) (int, error) {
-	result, err := t.tx.Exec(query, args...)
-	if err != nil {
-		return 0, err
-	}
-	n, err := result.RowsAffected()
-	return int(n), err
-}
-
-func (t sqliteTx) queryRow(query string, args ...any) row { return t.tx.QueryRow(query, args...) }
-
-func (t sqliteTx) execEach(statements ...statement) error {
-	for _, s := range statements {
-		err := t.each(s, func(stmt *sql.Stmt, args []any) error {
-			_, err := stmt.Exec(args...)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (t sqliteTx) queryEach(s statement, scan func(row) error) error {
-	return t.each(s, func(stmt *sql.Stmt, args []any) error {
-		if err := scan(stmt.QueryRow(args...)); !errors.Is(err, sql.ErrNoRows) {
-			return err
-		}
-		return nil
-	})
-}
-
-func (t sqliteTx) each(s statement, run func(*sql.Stmt, []any) error) error {
-	if len(s.args) == 0 {
-		return nil
-	}
-	stmt, err := t.tx.Prepare(s.query)
-	if err != nil {
-		return err
-	}
-	defer stmt.Close()
-	for _, args := range s.args {
-		if err := run(stmt, args); err != nil {
-			return err
-		}
-	}
-	return nil
+func (f *sqliteFile) close() error {
+	return errors.Join(f.log.close(), f.reader.db.Close(), f.writer.db.Close())
 }

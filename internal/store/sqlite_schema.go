@@ -59,7 +59,7 @@ func (f *sqliteFile) migrate(ctx context.Context, steps []string) error {
 	}
 	// No transaction can hold these, and the first two count only before the first write.
 	err := whenUnlocked(ctx, func() error {
-		_, err := f.writer.ExecContext(ctx, `PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
+		_, err := f.writer.db.ExecContext(ctx, `PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
 		return err
 	})
 	if err != nil {

@@ -113,7 +113,7 @@ func TestFullDisk(t *testing.T) {
 	s := mustOpen(t, t.TempDir())
 	r, err := s.BeginRun(t.Context(), RunInfo{})
 	check(t, err)
-	_, err = s.db.(*sqliteFile).writer.Exec(`PRAGMA max_page_count = 20`)
+	_, err = s.db.(*sqliteFile).writer.db.Exec(`PRAGMA max_page_count = 20`)
 	check(t, err)
 	large := append(make([]byte, 1<<20), '\n')
 	wantError(t, s.Put(t.Context(), keyOf(1), large), "disk is full", "--store PATH", "--store none")
