@@ -22,17 +22,18 @@ import (
 )
 
 var benchmarks = map[string]func(*session) error{
-	"math":       mathVerify,
-	"slowest":    slowestAnswers,
-	"estimators": estimators,
-	"scale":      scale,
-	"client":     client,
-	"judgebench": judgeBench,
-	"bandit":     bandit,
-	"ring":       ring,
+	"math":         mathVerify,
+	"slowest":      slowestAnswers,
+	"estimators":   estimators,
+	"scale":        scale,
+	"client":       client,
+	"judgebench":   judgeBench,
+	"bandit":       bandit,
+	"ring":         ring,
 	"instructions": instructionSpeed,
-	"cases": stdinCases,
-	"hostile": hostile,
+	"cases":        stdinCases,
+	"serve":        serve,
+	"hostile":      hostile,
 }
 
 func main() {

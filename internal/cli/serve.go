@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -67,7 +68,14 @@ func (c *serveCommand) Run(ctx context.Context) error {
 			stop()
 		}()
 	}
+	err = c.serve(ctx, address, access, limits)
+	if errors.Is(err, context.Canceled) {
+		return nil // It was told to stop while it was starting.
+	}
+	return err
+}
 
+func (c *serveCommand) serve(ctx context.Context, address string, access server.Access, limits server.Limits) error {
 	log, cache := c.logger(), &servedCache{}
 	e, err := engine.Load(c.Recipe, engine.Options{Cache: cache, Log: logWriter{log}, AllowUnconfined: c.Sandbox.AllowUnconfined})
 	if err != nil {
