@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import logging
+import math
 import os
 import random
 import secrets
@@ -72,8 +73,8 @@ class Assay:
             raise ValueError("store and serve_flags are for a private server, so not for url")
         if isinstance(serve_flags, str):
             raise TypeError('serve_flags is a list, as in ["--max-responses=4096"]')
-        if deadline is not None and not deadline > 0:
-            raise ValueError(f"deadline is {deadline}, but must be above 0 seconds")
+        if deadline is not None and not 0 < deadline < math.inf:
+            raise ValueError(f"deadline is {deadline}, but must be a number of seconds above 0")
         if not patience >= 0:
             raise ValueError(f"patience is {patience}, but must be 0 seconds or more")
         if connections is not None and connections < 1:
@@ -81,6 +82,9 @@ class Assay:
         urls = [url] if isinstance(url, str) else list(url or ())
         if recipe is None and not urls:
             raise ValueError("url is an empty list")
+        flags = [] if store is None else [f"--store={os.fspath(store)}"]
+        if deadline is not None:
+            flags.append(f"--deadline={deadline:f}s")
         self._settings = _Settings(
             recipe=_pin(recipe),
             addresses=tuple(Address.parse(each) for each in urls),
@@ -89,7 +93,7 @@ class Assay:
             deadline=deadline,
             patience=patience,
             connections=connections,
-            flags=(*([] if store is None else [f"--store={os.fspath(store)}"]), *serve_flags),
+            flags=(*flags, *serve_flags),
         )
         self._attach()
 
@@ -250,7 +254,7 @@ class _Session:
         # When each server last failed, so that calls prefer the others for a while.
         self.failed_at: dict[Address, float] = {}
         self.closings = 0
-        self.warned_at = -float("inf")
+        self.warned_at = -math.inf
         self._private_token = secrets.token_urlsafe(32)
         self._lock = threading.RLock()
         self._server: Server | None = None
@@ -436,10 +440,15 @@ def _recipe_file(recipe: str | dict[str, Any]) -> Iterator[str]:
     if isinstance(recipe, str):
         yield recipe
         return
-    with tempfile.TemporaryDirectory(prefix="assay-") as directory:
-        file = Path(directory, "recipe.json")
-        file.write_text(json.dumps(recipe, indent=2, ensure_ascii=False), encoding="utf-8")
-        yield str(file)
+    # Paths in a recipe are relative to its file, and a mapping's should be to this directory.
+    here = Path.cwd() if os.access(".", os.W_OK) else None
+    descriptor, name = tempfile.mkstemp(prefix=".assay-recipe-", suffix=".json", dir=here)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8") as file:
+            json.dump(recipe, file, indent=2, ensure_ascii=False)
+        yield name
+    finally:
+        Path(name).unlink(missing_ok=True)
 
 
 def _batch(groups: Iterable[_Group]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 _MAX_DEPTH = 250
@@ -34,7 +34,7 @@ def plain(value: object, path: str = "", depth: int = 0) -> Any:
         return {
             _key(key, path): plain(item, f"{prefix}{key}", depth + 1) for key, item in value.items()
         }
-    if isinstance(value, list | tuple):
+    if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray):
         return [plain(item, f"{path}[{i}]", depth + 1) for i, item in enumerate(value)]
     if hasattr(value, "tolist"):
         return plain(value.tolist(), path, depth + 1)

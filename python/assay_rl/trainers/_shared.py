@@ -1,13 +1,18 @@
 """What every adapter needs: checks on the trainer's version, and metrics."""
 
 import collections
+import functools
 import importlib.metadata
 import inspect
+import json
+import math
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from assay_rl import AssayError, Result, Rollout
+from assay_rl import Assay, AssayError, Recipe, Result, Rollout
+from assay_rl._json import plain
 
 
 def require_version(distribution: str, at_least: str, below: str) -> None:
@@ -47,6 +52,51 @@ def require_hook(owner: object, name: str, parameters: Sequence[str]) -> None:
         f"assay relies on {getattr(owner, '__name__', owner)}.{name}({', '.join(parameters)}), "
         f"which {problem}: install a version of the trainer that assay's docs/trainers.md lists"
     )
+
+
+def client(options: Mapping[str, Any]) -> Assay:
+    """Gives this process's one Assay with these options, for hooks that are plain functions."""
+    return _client(json.dumps(plain(options)))
+
+
+@functools.cache
+def _client(options: str) -> Assay:
+    return Assay(**json.loads(options))
+
+
+@functools.cache
+def recipe_of(assay: Assay) -> Recipe:
+    """Asks once, and blocks that once."""
+    return assay.describe()
+
+
+def text_prompt(prompt: Any) -> Any:
+    """Leaves images, audio and video out of a conversation: trainers hold them as objects."""
+    if isinstance(prompt, str) or prompt is None:
+        return prompt
+    messages = [dict(message) for message in prompt]
+    for message in messages:
+        if not isinstance(message.get("content"), str | None):
+            message["content"] = [
+                {"type": "text", "text": part["text"]}
+                for part in message["content"]
+                if part.get("type") == "text"
+            ]
+    return messages
+
+
+def charted_rewards(rollouts: Sequence[Rollout]) -> list[float]:
+    """Rewards for a trainer's charts, which cannot show a gap. Nothing is trained on them.
+
+    A rollout without one gets the mean of the rest, which leaves that mean as it is.
+    """
+    known = [each["reward"] for each in rollouts if each["reward"] is not None]
+    mean = statistics.fmean(known) if known else math.nan
+    return [mean if each["reward"] is None else each["reward"] for each in rollouts]
+
+
+def has_missing(rollout: Rollout) -> bool:
+    return any("error" in score for score in rollout["scores"].values())
 
 
 def rollouts_of(results: Sequence[Result]) -> list[Rollout]:
