@@ -1,3 +1,4 @@
+//nolint:thelper // the functions in suite and serverTests are tests, not helpers
 package store
 
 import (
