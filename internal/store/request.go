@@ -88,7 +88,8 @@ func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
 	keys := make([][]byte, len(requests))
 	for i, r := range requests {
 		if keys[i] = digest(r.Key); len(r.Key) == 0 {
-			keys[i] = []byte(rand.Text()) // so that it, too, is safe to write twice
+			// So it, too, is safe to write twice. In order of time, such keys share a page of the index.
+			keys[i] = fmt.Appendf(nil, "%x%s", time.Now().UnixMilli(), rand.Text())
 		}
 	}
 	return s.db.write(ctx, func(t tx) error {
