@@ -51,6 +51,16 @@ install_bubblewrap() {
   ln -sf "$tools/bubblewrap/bin/bwrap" "$tools/bin/"
 }
 
+# install_postgres makes sure of the server's programs. The tests start their own instances.
+install_postgres() {
+  command -v initdb >/dev/null || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null && return
+  if ((EUID == 0)) && apt-get update -qq && apt-get install -qq -y postgresql >/dev/null; then
+    return
+  fi
+  micromamba create --quiet --yes --prefix "$tools/postgresql" --override-channels --channel conda-forge postgresql
+  export PATH="$PATH:$tools/postgresql/bin"
+}
+
 # install_llama_server links conda-forge's CPU build into PATH, unless there is one to use.
 install_llama_server() {
   command -v "${ASSAY_LLAMA_SERVER:-llama-server}" >/dev/null && return
