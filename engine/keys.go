@@ -45,8 +45,9 @@ type scorerKeys struct {
 
 // columnKeys are taken by every reward, but not by a fallback.
 type columnKeys struct {
-	Weight float64  `key:"weight" default:"1" min:"-1e12" max:"1e12" help:"What the reward is multiplied by. Decoupled estimators apply it after standardising."`
-	When   string   `key:"when" help:"A condition on the row's columns, such as data_source == \"gsm8k\". Where it is false the reward is absent."`
-	Gate   bool     `key:"gate" default:"false" help:"Make the reward a requirement instead of a column: a rollout that fails it ranks below all that pass."`
-	Needs  []string `key:"needs" help:"Other rewards whose values this one reads."`
+	Weight   float64  `key:"weight" default:"1" min:"-1e12" max:"1e12" help:"What the reward is multiplied by. Decoupled estimators apply it after standardising."`
+	When     string   `key:"when" help:"A condition on the row's columns, such as data_source == \"gsm8k\". Where it is false the reward is absent."`
+	Gate     bool     `key:"gate" default:"false" help:"Make the reward a requirement instead of a column: a rollout that fails it ranks below all that pass."`
+	Needs    []string `key:"needs" help:"Other rewards whose values this one reads."`
+	Category string   `key:"category" help:"The kind of quality that it measures: fundamental, expert, feedback, format or a name of your own. The summary ranks the commonest failures in each."`
 }

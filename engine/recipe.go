@@ -133,6 +133,7 @@ func (b *builder) column(node settings.Node) (*column, error) {
 		return nil, err
 	}
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
+	c.category = strings.ToLower(strings.TrimSpace(keys.Category))
 	if c.gate && node.Get("weight").Present() {
 		b.warn("rewards.%s.weight has no effect: a gate is not added to the reward.", c.name)
 	}

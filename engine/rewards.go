@@ -15,6 +15,8 @@ type Reward struct {
 	Type   string  `json:"type"`
 	Weight float64 `json:"weight"`
 	Gate   bool    `json:"gate"`
+	// Category is the kind of quality that it measures, in lower case, or "".
+	Category string `json:"category,omitempty"`
 	// Groupwise says that it compares rollouts, so its score for one alone means nothing.
 	Groupwise bool `json:"groupwise"`
 }
@@ -23,7 +25,7 @@ type Reward struct {
 func (e *Engine) Rewards() []Reward {
 	all := make([]Reward, len(e.columns))
 	for i, c := range e.columns {
-		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate}
+		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Category: c.category}
 		for s := c.scorer; s != nil; s = s.fallback {
 			all[i].Groupwise = all[i].Groupwise || s.traits&comparesRollouts != 0
 		}

@@ -20,6 +20,7 @@ type column struct {
 	index     int // in the recipe
 	scorer    *scorer
 	weight    float64
+	category  string
 	when      *condition // nil for always
 	ifNamed   bool       // it applies only to groups whose rollouts name it
 	gate      bool

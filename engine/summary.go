@@ -39,6 +39,8 @@ type RewardSummary struct {
 	Name   string
 	Weight float64
 	Gate   bool
+	// Category is the one that the recipe gives it, or "".
+	Category string
 	// Scored counts the values, which Mean, Std, Min and Max describe.
 	Scored              int
 	Mean, Std, Min, Max float64
@@ -100,7 +102,7 @@ func (e *Engine) newTally() *tally {
 	t := &tally{engine: e, squares: make([]float64, len(e.columns)), absent: map[*column]map[string]int{}}
 	t.Estimator = e.estimator.String()
 	for _, c := range e.columns {
-		t.Rewards = append(t.Rewards, RewardSummary{Name: c.name, Weight: c.weight, Gate: c.gate})
+		t.Rewards = append(t.Rewards, RewardSummary{Name: c.name, Weight: c.weight, Gate: c.gate, Category: c.category})
 		t.absent[c] = map[string]int{}
 	}
 	return t
