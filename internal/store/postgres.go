@@ -62,7 +62,7 @@ func (p *postgres) ping(ctx context.Context) error {
 // shrink does not use VACUUM FULL, which would stop every replica meanwhile.
 func (p *postgres) shrink(ctx context.Context) error {
 	return retry(ctx, redial, passing, func() error {
-		_, err := p.pool.Exec(ctx, `VACUUM (SKIP_LOCKED) calls, runs, results, inputs, requests`)
+		_, err := p.pool.Exec(ctx, `VACUUM (SKIP_LOCKED) calls, runs, results, inputs, requests, tallies, reports`)
 		return err
 	})
 }

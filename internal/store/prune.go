@@ -18,7 +18,9 @@ func (s *Store) DeleteRuns(ctx context.Context, ids []int64) (deleted int, err e
 	for _, id := range ids {
 		var n int
 		err := s.db.write(ctx, func(t tx) (err error) {
-			n, err = t.exec(`DELETE FROM runs WHERE id = $1`, id)
+			if n, err = t.exec(`DELETE FROM runs WHERE id = $1`, id); err == nil {
+				_, err = t.exec(`DELETE FROM tallies WHERE run = $1`, id)
+			}
 			return err
 		})
 		if err != nil {

@@ -16,19 +16,6 @@ const (
 	flushDelay = 100 * time.Millisecond
 )
 
-const upsertResult = `
-	INSERT INTO results (run, seq, group_id, step, line) VALUES ($1, $2, $3, $4, $5)
-	ON CONFLICT (run, seq) DO UPDATE SET group_id = excluded.group_id, step = excluded.step, line = excluded.line`
-
-// resultRow returns the arguments of upsertResult.
-func resultRow(run int64, seq int, line []byte) []any {
-	if line == nil {
-		line = []byte{} // nil would be NULL
-	}
-	id, step := identify(line)
-	return []any{run, seq, id, step, line}
-}
-
 var errFinished = errors.New("the run is already finished")
 
 // A Recorder stores one run. It is safe for concurrent use.
@@ -43,6 +30,9 @@ type Recorder struct {
 	pending []byte      // written, but not yet stored
 	whole   int         // how much of pending is whole lines
 	stored  int         // lines so far
+	inputs  []byte      // groups not yet stored, end to end
+	ends    []int       // where each ends in inputs
+	read    int         // groups before those
 	timer   *time.Timer // set while a flush is due
 	err     error       // why Write can take no more
 }
@@ -52,8 +42,8 @@ func (s *Store) BeginRun(ctx context.Context, info RunInfo) (*Recorder, error) {
 	r := &Recorder{store: s}
 	err := s.db.write(ctx, func(t tx) error {
 		return t.queryRow(`
-			INSERT INTO runs (name, input, recipe_name, recipe, version, started, status)
-			VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id`,
+			INSERT INTO runs (name, input, recipe_name, recipe, version, started, status, tallied)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, 1) RETURNING id`,
 			info.Name, info.Input, info.RecipeName, string(info.Recipe), info.Version, time.Now().UnixMilli(), Unfinished,
 		).Scan(&r.id)
 	})
@@ -94,31 +84,58 @@ func (r *Recorder) Write(p []byte) (int, error) {
 	return n, r.err
 }
 
-// flush stores the whole lines that are pending. The caller holds r.mu.
+// Input takes the group behind the next result, as JSON, or nil for a row that
+// has none. Groups may come any distance ahead of their results.
+func (r *Recorder) Input(group []byte) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err != nil {
+		return r.err
+	}
+	r.inputs = append(r.inputs, group...)
+	if r.ends = append(r.ends, len(r.inputs)); len(r.inputs) >= 2*chunkSize {
+		r.flush()
+	}
+	return r.err
+}
+
+// flush stores the groups and whole lines that are pending. The caller holds r.mu.
 func (r *Recorder) flush() {
 	if r.timer != nil {
 		r.timer.Stop()
 		r.timer = nil
 	}
-	if r.whole == 0 || r.err != nil {
+	if r.whole == 0 && len(r.ends) == 0 || r.err != nil {
 		return
 	}
-	insert, seq := statement{query: upsertResult}, r.stored
+	index, seq := newIndexer(r.id), r.stored
 	for line := range bytes.Lines(r.pending[:r.whole]) {
-		insert.args = append(insert.args, resultRow(r.id, seq, line))
+		index.add(seq, line)
 		seq++
 	}
+	inputs, start := statement{query: insertInput}, 0
+	for i, end := range r.ends {
+		if end > start {
+			inputs.args = append(inputs.args, []any{r.id, r.read + i, r.inputs[start:end]})
+		}
+		start = end
+	}
 	r.err = r.store.explain(r.store.db.write(context.Background(), func(t tx) error {
-		if err := t.execEach(insert); err != nil {
+		err := t.queryRow(`UPDATE runs SET n_results = $1 WHERE id = $2 AND n_results = $3 RETURNING id`, seq, r.id, r.stored).Scan(new(int64))
+		if err != nil {
 			return err
 		}
-		return t.queryRow(`UPDATE runs SET n_results = $1 WHERE id = $2 RETURNING id`, seq, r.id).Scan(new(int64))
+		if err := t.execEach(inputs); err != nil {
+			return err
+		}
+		return index.write(t)
 	}))
 	if errors.Is(r.err, sql.ErrNoRows) {
-		r.err = nil // the run was pruned, and the lines are rolled back
+		r.err = nil // the run was pruned, or this repeats a commit whose answer was lost
 	}
 	r.pending = append(r.pending[:0], r.pending[r.whole:]...)
 	r.whole, r.stored = 0, seq
+	r.inputs, r.ends, r.read = r.inputs[:0], r.ends[:0], r.read+len(r.ends)
 }
 
 // Finish stores what is pending, even a line with no newline, and then the
@@ -133,7 +150,7 @@ func (r *Recorder) Finish(o Outcome) error {
 	r.whole = len(r.pending)
 	r.flush()
 	lost := r.err
-	r.pending, r.err = nil, errFinished
+	r.pending, r.inputs, r.err = nil, nil, errFinished
 	if lost != nil && o.Status != Failed {
 		o.Status, o.Error = Failed, lost.Error()
 	}

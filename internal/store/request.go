@@ -21,7 +21,7 @@ type Request struct {
 	Rollouts, Missing int
 }
 
-// A Row is one group of a request.
+// A Row is one group of a run.
 type Row struct {
 	Input []byte // the group as JSON, or nil
 	Line  []byte // its result, with its newline
@@ -73,6 +73,7 @@ type servedRun struct {
 	id                int64
 	results           int
 	rollouts, missing int
+	index             *indexer
 }
 
 // An attempt is what the store holds of a request.
@@ -102,8 +103,8 @@ func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
 		if err != nil {
 			return err
 		}
-		var results, inputs, latest, totals [][]any
-		changed := map[string]bool{}
+		var inputs, latest, totals [][]any
+		changed := map[string][]Row{}
 		for i, r := range requests {
 			run, key := runOf[i], string(keys[i])
 			this := attempt{run.id, run.results, len(r.Rows), r.Rollouts, r.Missing}
@@ -115,16 +116,21 @@ func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
 			} else if this.seq = earlier.seq; this.missing > earlier.missing {
 				continue
 			}
+			if retry {
+				if err := run.retract(t, earlier, changed[key]); err != nil {
+					return err
+				}
+			}
 			run.rollouts += this.rollouts - earlier.rollouts
 			run.missing += this.missing - earlier.missing
 			for j, row := range r.Rows {
-				results = append(results, resultRow(run.id, this.seq+j, row.Line))
+				run.index.add(this.seq+j, row.Line)
 				if row.Input != nil {
 					inputs = append(inputs, []any{run.id, this.seq + j, row.Input})
 				}
 			}
 			if this.results > 0 {
-				attempts[key], changed[key] = this, true
+				attempts[key], changed[key] = this, r.Rows
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(changed)) {
@@ -133,16 +139,39 @@ func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
 		}
 		for _, run := range runs {
 			totals = append(totals, []any{run.id, run.results, run.rollouts, run.missing})
+			if err := run.index.write(t); err != nil {
+				return err
+			}
 		}
 		return t.execEach(
-			statement{upsertResult, results},
-			statement{`INSERT INTO inputs (run, seq, input) VALUES ($1, $2, $3) ON CONFLICT (run, seq) DO NOTHING`, inputs},
+			statement{insertInput, inputs},
 			statement{`
 				INSERT INTO requests (key, run, seq, n_results, n_rollouts, n_missing) VALUES ($1, $2, $3, $4, $5, $6)
 				ON CONFLICT (key) DO UPDATE SET run = excluded.run, seq = excluded.seq,
 					n_results = excluded.n_results, n_rollouts = excluded.n_rollouts, n_missing = excluded.n_missing`, latest},
 			statement{`UPDATE runs SET n_results = $2, n_groups = $2, n_rollouts = $3, n_missing = $4 WHERE id = $1`, totals},
 		)
+	})
+}
+
+// retract takes an earlier attempt out of the tallies. Its rows are given if it
+// is in the same batch, and so not yet stored.
+func (run *servedRun) retract(t tx, earlier attempt, unstored []Row) error {
+	for i, row := range unstored {
+		run.index.retract(earlier.seq+i, row.Line)
+	}
+	stored := statement{query: `SELECT seq, line FROM results WHERE run = $1 AND seq = $2`}
+	for i := len(unstored); i < earlier.results; i++ {
+		stored.args = append(stored.args, []any{run.id, earlier.seq + i})
+	}
+	return t.queryEach(stored, func(r row) error {
+		var seq int
+		var line []byte
+		err := r.Scan(&seq, &line)
+		if err == nil {
+			run.index.retract(seq, line)
+		}
+		return err
 	})
 }
 
@@ -183,11 +212,12 @@ func lockRun(t tx, key []byte, info RunInfo, now int64) (*servedRun, error) {
 		UPDATE runs SET finished = CASE WHEN finished < $2 THEN $2 ELSE finished END WHERE served_key = $1`+returning, key, now).Scan(fields...)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = t.queryRow(`
-			INSERT INTO runs (served_key, name, input, recipe_name, recipe, version, started, finished, status)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8)
+			INSERT INTO runs (served_key, name, input, recipe_name, recipe, version, started, finished, status, tallied)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $7, $8, 1)
 			ON CONFLICT (served_key) DO UPDATE SET finished = runs.finished`+returning,
 			key, info.Name, info.Input, info.RecipeName, string(info.Recipe), info.Version, now, Served).Scan(fields...)
 	}
+	run.index = newIndexer(run.id)
 	return &run, err
 }
 

@@ -47,6 +47,8 @@ type Run struct {
 	Outcome
 	Started, Finished time.Time
 	Results           int // how many result lines are stored
+
+	tallied bool // false if it began in a format without flags and tallies
 }
 
 // ErrNoRun is wrapped by the error for a run that the store does not hold.
@@ -77,14 +79,14 @@ func (s *Store) Run(ctx context.Context, ref string) (Run, error) {
 func (s *Store) selectRuns(ctx context.Context, clauses string, args ...any) (runs []Run, err error) {
 	err = s.db.read(ctx, `
 		SELECT id, name, input, recipe_name, recipe, version, started, finished, status,
-			n_results, n_groups, n_rollouts, n_missing, n_calls, cost, summary, report, error
+			n_results, n_groups, n_rollouts, n_missing, n_calls, cost, summary, report, error, tallied = 1
 		FROM runs `+clauses, args, func(found rows) error {
 		for runs = nil; found.Next(); {
 			var r Run
 			var started int64
 			var finished sql.Null[int64]
 			err := found.Scan(&r.ID, &r.Name, &r.Input, &r.RecipeName, &r.Recipe, &r.Version, &started, &finished, &r.Status,
-				&r.Results, &r.Groups, &r.Rollouts, &r.Missing, &r.Calls, &r.Cost, &r.Summary, &r.Report, &r.Error)
+				&r.Results, &r.Groups, &r.Rollouts, &r.Missing, &r.Calls, &r.Cost, &r.Summary, &r.Report, &r.Error, &r.tallied)
 			if err != nil {
 				return err
 			}

@@ -59,5 +59,39 @@ CREATE TABLE requests (
 	n_rollouts BIGINT NOT NULL,
 	n_missing  BIGINT NOT NULL
 );
-CREATE INDEX requests_by_run ON requests (run, seq);`,
+CREATE INDEX requests_by_run ON requests (run, seq);`, `
+ALTER TABLE runs ADD COLUMN tallied BIGINT NOT NULL DEFAULT 0; -- 1 if all its results have flags and tallies
+ALTER TABLE results ADD COLUMN conflicted BIGINT; -- 1 or NULL
+ALTER TABLE results ADD COLUMN failed BIGINT;
+ALTER TABLE results ADD COLUMN peak DOUBLE PRECISION; -- the largest advantage's size, roughly; NULL for 0
+CREATE INDEX results_conflicted ON results (run, conflicted, seq) WHERE conflicted IS NOT NULL;
+CREATE INDEX results_failed ON results (run, failed, seq) WHERE failed IS NOT NULL;
+CREATE INDEX results_by_peak ON results (run, peak DESC, seq) WHERE peak IS NOT NULL;
+-- Package skim says what these mean.
+CREATE TABLE tallies (
+	run       BIGINT NOT NULL,
+	step      BIGINT NOT NULL,
+	kind      BIGINT NOT NULL,
+	reward    TEXT   NOT NULL,
+	cause     TEXT   NOT NULL,
+	n         BIGINT NOT NULL,
+	total     DOUBLE PRECISION NOT NULL,
+	squares   DOUBLE PRECISION NOT NULL,
+	first_seq BIGINT NOT NULL,
+	last_seq  BIGINT NOT NULL,
+	PRIMARY KEY (run, step, kind, reward, cause)
+);
+CREATE TABLE reports (
+	id      INTEGER PRIMARY KEY AUTOINCREMENT,
+	kind    TEXT   NOT NULL,
+	name    TEXT   NOT NULL,
+	created BIGINT NOT NULL,
+	body    BLOB   NOT NULL
+);
+CREATE TABLE states (
+	run   TEXT   NOT NULL, -- a name, since training outlives any one recorded run
+	step  BIGINT NOT NULL,
+	state BLOB   NOT NULL,
+	PRIMARY KEY (run, step)
+);`,
 }
