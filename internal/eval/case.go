@@ -1,0 +1,103 @@
+// Package eval measures a recipe against labels, and picks the best of N
+// responses. docs/eval.md and docs/select.md are its manual.
+//
+// The work has three stages, each callable alone. [Load] reads files into a
+// [Set]. A [Judge] runs a recipe on the cases, blind to their labels, and
+// returns a [Run]. [Measure] and [Compare] are arithmetic on runs.
+package eval
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/assay/assay"
+)
+
+// A Form is a kind of labelled data. It decides the metric.
+type Form string
+
+// The forms. A benchmark's official and OpenRS layouts are one form.
+const (
+	Expected       Form = "expected"
+	Pairs          Form = "pairs"
+	JudgeBench     Form = "judgebench"
+	RewardBench2   Form = "rewardbench2"
+	RMBench        Form = "rm-bench"
+	PPEPreference  Form = "ppe-preference"
+	PPECorrectness Form = "ppe-correctness"
+)
+
+// Forms lists every form.
+var Forms = []Form{Expected, Pairs, JudgeBench, RewardBench2, RMBench, PPEPreference, PPECorrectness}
+
+// A Set is labelled data of one form.
+type Set struct {
+	Form  Form
+	Cases []*Case
+
+	Files    []string
+	Rejected []Failure
+	Notes    []string
+}
+
+// A Case is one prompt with its labelled responses.
+type Case struct {
+	// Group holds the responses as the row lists them. Its columns hold no label.
+	Group *assay.Group
+	// Labels has one for each response: higher is better, and NaN is unknown.
+	// Right and wrong are 1 and 0.
+	Labels []float64
+	// Pairs are the comparisons that the benchmark prescribes. When it is nil,
+	// they are all pairs whose labels differ.
+	Pairs    []Pair
+	Category string
+
+	File string
+	// Line is 0 if it is not known.
+	Line int
+}
+
+// A Pair is the indexes of two responses, of which the labels prefer the first.
+type Pair struct{ Better, Worse int }
+
+func (c *Case) pairs() []Pair {
+	if c.Pairs != nil {
+		return c.Pairs
+	}
+	var pairs []Pair
+	for i, better := range c.Labels {
+		for j, worse := range c.Labels {
+			if better > worse {
+				pairs = append(pairs, Pair{i, j})
+			}
+		}
+	}
+	return pairs
+}
+
+// place says where the case is, for messages.
+func (c *Case) place() string {
+	if c.Line > 0 {
+		return fmt.Sprintf("%s:%d", c.File, c.Line)
+	}
+	return fmt.Sprintf("%s, group %q", c.File, c.Group.ID)
+}
+
+// graded reports whether some label is a grade, and not just right or wrong.
+func (s *Set) graded() bool {
+	return slices.ContainsFunc(s.Cases, func(c *Case) bool {
+		return slices.ContainsFunc(c.Labels, func(x float64) bool { return x < 0 || x > 0 && x != 1 })
+	})
+}
+
+// count adds a failure to those of its cause, and keeps the commonest first.
+func count(failures []Failure, cause, first string) []Failure {
+	i := slices.IndexFunc(failures, func(f Failure) bool { return f.Cause == cause })
+	if i < 0 {
+		return append(failures, Failure{cause, 1, first})
+	}
+	for failures[i].Count++; i > 0 && failures[i].Count > failures[i-1].Count; i-- {
+		failures[i], failures[i-1] = failures[i-1], failures[i]
+	}
+	return failures
+}
