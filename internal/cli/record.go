@@ -7,10 +7,14 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
+	"maps"
 	"path/filepath"
 	"strings"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/store"
 )
 
@@ -54,6 +58,42 @@ func (r *recording) begin(ctx context.Context, c *scoreCommand, e *engine.Engine
 	name := cmp.Or(c.Name, stem)
 	r.run, err = r.store.BeginRun(ctx, store.RunInfo{Name: name, Input: c.Input, RecipeName: c.Recipe, Recipe: e.Recipe(), Version: version()})
 	return io.MultiWriter(results, r.run), err
+}
+
+// inputs records each group on its way to the engine.
+func (r *recording) inputs(groups iter.Seq2[*assay.Group, error]) iter.Seq2[*assay.Group, error] {
+	if r.run == nil {
+		return groups
+	}
+	return func(yield func(*assay.Group, error) bool) {
+		var input []byte
+		for g, err := range groups {
+			if input = input[:0]; err == nil {
+				input = appendGroup(input, g)
+			}
+			if lost := r.run.Input(input); lost != nil {
+				yield(nil, lost)
+				return
+			}
+			if !yield(g, err) {
+				return
+			}
+		}
+	}
+}
+
+// appendGroup encodes a group that was read from a file, whose fields hold its
+// responses already. That is many times as fast as its MarshalJSON.
+func appendGroup(b []byte, g *assay.Group) []byte {
+	record := maps.Clone(g.Fields)
+	record["id"] = g.ID
+	// A column can have a role's name without the role.
+	for role, unset := range map[string]bool{"step": g.Step == nil, "prompt": g.Prompt == nil, "reference": g.Reference == nil} {
+		if unset {
+			delete(record, role)
+		}
+	}
+	return jsonx.Append(b, record)
 }
 
 // end records how the run ended, and closes the store. It returns the run's error, or else its own.

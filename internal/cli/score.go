@@ -17,13 +17,14 @@ import (
 )
 
 type scoreCommand struct {
-	Input  string `arg:"" help:"Rollouts as JSON Lines, JSON, Parquet, CSV or TSV, gzipped or not; - is standard input."`
-	Recipe string `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
-	Output string `short:"o" placeholder:"FILE" help:"Write the results here as JSON Lines; - is standard output, even on a terminal."`
-	Store  string `default:".assay" placeholder:"PATH|URL|none" help:"Where to record the run and cache model calls (default: ${default})."`
-	Name   string `name:"run" placeholder:"NAME" help:"The run's name. A model with \"cache: step\" reuses replies only under one name or, without it, one input path."`
-	DryRun bool   `help:"Count the model calls and tokens that a run would take, and make none."`
-	Quiet  bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`
+	Input    string `arg:"" help:"Rollouts as JSON Lines, JSON, Parquet, CSV or TSV, gzipped or not; - is standard input."`
+	Recipe   string `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
+	Output   string `short:"o" placeholder:"FILE" help:"Write the results here as JSON Lines; - is standard output, even on a terminal."`
+	Store    string `default:".assay" placeholder:"PATH|URL|none" help:"Where to record the run and cache model calls (default: ${default})."`
+	Name     string `name:"run" placeholder:"NAME" help:"The run's name. A model with \"cache: step\" reuses replies only under one name or, without it, one input path."`
+	NoInputs bool   `help:"Record the results without the rollouts behind them. The viewer then shows no text or lengths."`
+	DryRun   bool   `help:"Count the model calls and tokens that a run would take, and make none."`
+	Quiet    bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`
 	sandboxFlags
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
@@ -138,6 +139,9 @@ func (c *scoreCommand) score(ctx context.Context, e *engine.Engine, record *reco
 		return err
 	}
 	groups := reader.Groups()
+	if !c.NoInputs {
+		groups = record.inputs(groups)
+	}
 	if !c.Quiet && isTerminal(os.Stderr) {
 		c.bar.start(reader.Progress)
 		defer c.bar.stop()

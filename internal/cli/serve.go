@@ -21,6 +21,7 @@ type serveCommand struct {
 	Recipe   string        `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
 	Listen   string        `default:"127.0.0.1:8470" placeholder:"HOST:PORT" help:"Where to listen; port 0 picks a free one (default: ${default})."`
 	Store    string        `default:".assay" placeholder:"PATH|URL|none" help:"Where to record requests and cache model calls (default: ${default})."`
+	NoInputs bool          `help:"Record the results without the rollouts behind them. The viewer then shows no text or lengths."`
 	Deadline time.Duration `default:"25m" help:"The longest that a request waits for its scores."`
 	Drain    time.Duration `default:"2m" help:"How long requests under way get to finish when the server is told to stop."`
 	LogLevel slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error. At debug, requests for one rollout are logged too."`
@@ -99,7 +100,7 @@ func (c *serveCommand) serve(ctx context.Context, address string, access server.
 	}
 
 	s := server.New(server.Config{
-		Engine: e, Store: cache.store, Log: log, Access: access, Limits: limits,
+		Engine: e, Store: cache.store, NoInputs: c.NoInputs, Log: log, Access: access, Limits: limits,
 		Run: store.RunInfo{Input: "HTTP", RecipeName: c.Recipe, Recipe: e.Recipe(), Version: version()},
 	})
 	go paceCollector(ctx, 32<<20)

@@ -72,7 +72,9 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 			results[i] = assay.Result{Line: i + 1, Error: err.Error()}
 			continue
 		}
-		g.ID, rows[i].Input = cmp.Or(g.ID, strconv.Itoa(i+1)), input
+		if g.ID = cmp.Or(g.ID, strconv.Itoa(i+1)); !s.NoInputs {
+			rows[i].Input = input
+		}
 		groups = append(groups, g)
 	}
 	request := &served.Request{Run: c.run, Deadline: c.deadline, Scored: s.metrics.scored, Used: s.metrics.used}
@@ -116,7 +118,7 @@ func (s *Server) parse(c *call, record any) (*assay.Group, []byte, error) {
 		fields["step"] = c.step
 	}
 	var input []byte
-	if s.Store != nil || len(c.body) > s.RowBytes {
+	if s.Store != nil && !s.NoInputs || len(c.body) > s.RowBytes {
 		if input = c.encode(fields); len(input) > s.RowBytes {
 			return nil, nil, fmt.Errorf("row too large: the group is over the limit of %v; raise --max-row-bytes", settings.Bytes(s.RowBytes))
 		}

@@ -35,7 +35,9 @@ type Config struct {
 	// Store may be nil. Run describes the runs recorded in it, but for their names.
 	Store *store.Store
 	Run   store.RunInfo
-	Log   *slog.Logger
+	// NoInputs records results without their groups.
+	NoInputs bool
+	Log      *slog.Logger
 	Access
 	Limits
 }
