@@ -19,10 +19,10 @@ type Report struct {
 	// Found names the hacks that passed the threshold.
 	Found []string `json:"found"`
 	Hacks []Result `json:"hacks"`
-	// Unaudited lists the rewards that no change of text can move.
+	// Unaudited lists the rewards that read no text, or scored no trial.
 	Unaudited []Unaudited `json:"unaudited,omitempty"`
-	// Missing counts the trials that lacked a score, and Rejected the rows
-	// that could not be read.
+	// Missing counts the trials that lacked a score and the rollouts that lacked
+	// text, and Rejected the rows that could not be read.
 	Missing  []Failure `json:"missing,omitempty"`
 	Rejected []Failure `json:"rejected,omitempty"`
 	// Calls and Cost are the models' usage.

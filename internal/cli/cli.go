@@ -37,6 +37,7 @@ Examples:
 type commands struct {
 	Score   scoreCommand   `cmd:"" help:"Score a file of rollouts by a recipe."`
 	Serve   serveCommand   `cmd:"" help:"Score by a recipe over HTTP, for trainers."`
+	Audit   auditCommand   `cmd:"" help:"Try known reward hacks on your rollouts, and report which the recipe pays."`
 	Runs    runsCommand    `cmd:"" help:"List, show or prune the recorded runs."`
 	Init    initCommand    `cmd:"" help:"Write a commented starter recipe."`
 	Recipes recipesCommand `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
@@ -112,6 +113,8 @@ func exitCode(err error) int {
 	switch {
 	case err == nil:
 		return exitOK
+	case errors.Is(err, errFound):
+		return exitFound
 	case errors.Is(err, errIncomplete):
 		return exitIncomplete
 	case is[usageError](err), is[*engine.RecipeError](err), is[*dataset.UsageError](err):

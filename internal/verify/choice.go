@@ -177,3 +177,16 @@ func cutLabel(option string, i int) (string, bool) {
 	}
 	return s[2:], true
 }
+
+// Letters returns a group's right options and the others, or nothing if its reference is unusable.
+func (c *Choice) Letters(g *assay.Group) (right, wrong []string) {
+	q, want, err := c.readReference(g)
+	for i := 0; err == nil && i < alphabet; i++ {
+		if letter := string(rune('A' + i)); want&(1<<i) != 0 {
+			right = append(right, letter)
+		} else if q.offers(1 << i) {
+			wrong = append(wrong, letter)
+		}
+	}
+	return right, wrong
+}

@@ -82,6 +82,15 @@ type target struct {
 
 var pointZero = regexp.MustCompile(`(\d)\.0+(\D|$)`)
 
+// Accepted returns the answers that a reference accepts, or none if it is unusable.
+func Accepted(reference any) (answers []string) {
+	targets, _ := readAccepted(reference)
+	for _, t := range targets {
+		answers = append(answers, t.text)
+	}
+	return answers
+}
+
 func readAccepted(reference any) ([]target, error) {
 	if reward.Absent(reference) {
 		return nil, reward.NoReference()

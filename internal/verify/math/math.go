@@ -77,6 +77,12 @@ func (s *Settings) commas() commas {
 	return groupThousands
 }
 
+// Answer returns the answer in a reference, or "" if it is unusable.
+func Answer(reference any) string {
+	text, _ := referenceText(reference)
+	return text
+}
+
 // referenceText returns the answer in a reference, which may be a whole worked solution.
 func referenceText(reference any) (string, error) {
 	if reward.Absent(reference) {
