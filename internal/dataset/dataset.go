@@ -39,6 +39,18 @@ type Options struct {
 	MaxResponses int
 	// MaxDepth limits nesting; 0 means 200.
 	MaxDepth int
+	// Adapter, if not nil, rewrites each row before its columns get their roles.
+	Adapter Adapter
+}
+
+// An Adapter turns rows of another layout, such as a benchmark's, into rows of ours.
+type Adapter interface {
+	// Expects reports whether it has a use for a column of this name.
+	Expects(column string) bool
+	// Adapt returns a row's new columns, and leaves its arguments unchanged. They
+	// differ in a table, where fields has the types that the record's cells spell.
+	// An [*assay.RowError] rejects the row. It may be given a row twice.
+	Adapt(record records.Record, fields map[string]any) (map[string]any, error)
 }
 
 // A UsageError is a fault that the user mends with a flag, such as two

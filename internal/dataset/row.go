@@ -47,6 +47,11 @@ func (s *schema) row(record records.Record, readErr error) (r row, err error) {
 	if s.traits.Untyped {
 		r.fields = s.inferCells(record.Fields)
 	}
+	if s.opts.Adapter != nil {
+		if r.fields, err = s.opts.Adapter.Adapt(record, r.fields); err != nil {
+			return s.row(record, err)
+		}
+	}
 	if r.plan, err = s.planFor(r.fields); err != nil {
 		return r, s.locate(r, err)
 	}

@@ -55,7 +55,7 @@ func (s *schema) expects(column string) bool {
 			return true
 		}
 	}
-	return isUsual(column)
+	return isUsual(column) || s.opts.Adapter != nil && s.opts.Adapter.Expects(column)
 }
 
 func (s *schema) planFor(fields map[string]any) (*plan, error) {
