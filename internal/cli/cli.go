@@ -35,15 +35,19 @@ Examples:
   assay init && assay score rollouts.jsonl --recipe recipe.yaml -o scores.jsonl`
 
 type commands struct {
-	Score   scoreCommand   `cmd:"" help:"Score a file of rollouts by a recipe."`
-	Serve   serveCommand   `cmd:"" help:"Score by a recipe over HTTP, for trainers."`
-	Audit   auditCommand   `cmd:"" help:"Try known reward hacks on your rollouts, and report which the recipe pays."`
-	Runs    runsCommand    `cmd:"" help:"List, show or prune the recorded runs."`
-	Init    initCommand    `cmd:"" help:"Write a commented starter recipe."`
-	Recipes recipesCommand `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
-	Doctor  doctorCommand  `cmd:"" help:"Probe a recipe's models and sandbox before a run."`
-	Mock    mockCommand    `cmd:"" help:"Serve a scripted model, to try a recipe offline."`
-	Version versionCommand `cmd:"" help:"Print the version."`
+	Score     scoreCommand     `cmd:"" help:"Score a file of rollouts by a recipe."`
+	Serve     serveCommand     `cmd:"" help:"Score by a recipe over HTTP, for trainers."`
+	Eval      evalCommand      `cmd:"" help:"Measure a recipe against labels or a judge benchmark."`
+	Select    selectCommand    `cmd:"" help:"Pick the best response of each group."`
+	Audit     auditCommand     `cmd:"" help:"Try known reward hacks on your rollouts, and report which the recipe pays."`
+	Replay    replayCommand    `cmd:"" help:"Recompute a run or a dump under other weights or another estimator, with no model call."`
+	Calibrate calibrateCommand `cmd:"" help:"Freeze the mean and spread of each reward before training."`
+	Runs      runsCommand      `cmd:"" help:"List, show or prune the recorded runs."`
+	Init      initCommand      `cmd:"" help:"Write a commented starter recipe."`
+	Recipes   recipesCommand   `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
+	Doctor    doctorCommand    `cmd:"" help:"Probe a recipe's models and sandbox before a run."`
+	Mock      mockCommand      `cmd:"" help:"Serve a scripted model, to try a recipe offline."`
+	Version   versionCommand   `cmd:"" help:"Print the version."`
 }
 
 // sandboxFlags belong to every command that runs a recipe. They are no recipe

@@ -24,7 +24,7 @@ type rowLimits struct {
 	MaxDepth     int            `default:"200" placeholder:"N" help:"Reject a row nested deeper (default: ${default})."`
 }
 
-func (f *inputFlags) open(name string, needReference bool) (*dataset.Reader, error) {
+func (f *inputFlags) options(needReference bool) (dataset.Options, error) {
 	opts := dataset.Options{
 		Map: map[string]string{}, NeedReference: needReference, GroupSize: f.GroupSize,
 		MaxRowBytes: int(f.MaxRowBytes), MaxResponses: f.MaxResponses, MaxDepth: f.MaxDepth,
@@ -32,9 +32,17 @@ func (f *inputFlags) open(name string, needReference bool) (*dataset.Reader, err
 	for _, pair := range f.Map {
 		role, column, ok := strings.Cut(pair, "=")
 		if !ok {
-			return nil, usagef("--map %q has no \"=\"; write it as in --map reference=answer", pair)
+			return opts, usagef("--map %q has no \"=\"; write it as in --map reference=answer", pair)
 		}
 		opts.Map[strings.TrimSpace(role)] = strings.TrimSpace(column)
+	}
+	return opts, nil
+}
+
+func (f *inputFlags) open(name string, needReference bool) (*dataset.Reader, error) {
+	opts, err := f.options(needReference)
+	if err != nil {
+		return nil, err
 	}
 	if name == standardStream {
 		return dataset.NewReader(os.Stdin, inputName(name), opts)
