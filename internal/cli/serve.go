@@ -40,7 +40,7 @@ type serveCommand struct {
 }
 
 func (*serveCommand) Help() string {
-	return `It prints its URL once it is ready. With ASSAY_TOKEN set, requests must carry that token.
+	return `It prints its URL once it is ready, where a browser finds the run viewer. With ASSAY_TOKEN set, requests must carry that token.
 
 Examples:
 

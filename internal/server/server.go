@@ -27,6 +27,7 @@ import (
 
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/store"
+	"github.com/assay/assay/internal/viewer"
 )
 
 // Config is what a server is made of.
@@ -87,6 +88,10 @@ func New(c Config) *Server {
 	s.get("/openapi.json", func(context.Context) ([]byte, error) { return document() })
 	s.get("/healthz", func(context.Context) ([]byte, error) { return []byte(`{"ok":true}`), nil })
 	s.get("/readyz", s.ready)
+	pages := viewer.New(c.Store)
+	for _, pattern := range viewer.Routes {
+		s.mux.Handle(pattern, pages)
+	}
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		respond(w, nil, refusef(http.StatusNotFound, "there is no such route; /openapi.json lists them"))
 	})
@@ -97,6 +102,10 @@ func New(c Config) *Server {
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := s.check(r); err != nil {
 		s.Log.Debug("refused", "from", r.RemoteAddr, "error", err)
+		// A browser asks for the token only if it is offered this scheme.
+		if _, pattern := s.mux.Handler(r); s.Token != "" && slices.Contains(viewer.Routes, pattern) {
+			w.Header().Set("WWW-Authenticate", `Basic realm="assay", charset="UTF-8"`)
+		}
 		respond(w, nil, err)
 		return
 	}
@@ -228,7 +237,7 @@ func respond(w http.ResponseWriter, body []byte, err error) int {
 	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		h.Set("Retry-After", "1")
 	case http.StatusUnauthorized:
-		h.Set("WWW-Authenticate", `Bearer realm="assay"`)
+		h.Add("WWW-Authenticate", `Bearer realm="assay"`)
 	}
 	body = append(body, '\n')
 	h.Set("Content-Type", "application/json")
