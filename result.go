@@ -10,12 +10,38 @@ type Result struct {
 	// Kappa is GD²PO's weight for the group, the share of its rollouts that
 	// were kept. It is nil under other estimators.
 	Kappa *float64 `json:"kappa,omitempty"`
+	// Weighting is set if the recipe has one. Results may share it.
+	Weighting *Weighting `json:"weighting,omitempty"`
 	// Rollouts are in response order.
 	Rollouts []Outcome `json:"rollouts,omitempty"`
 
 	// Line and Error are set, in place of the rest, for a rejected row.
 	Line  int    `json:"line,omitempty"`
 	Error string `json:"error,omitempty"`
+}
+
+// A Weighting says how a group's rewards were put on one scale and weighted.
+type Weighting struct {
+	// ID is a hash of the reference and of the settings that decide the weights.
+	ID string `json:"id"`
+	// Step is the one whose batch set adaptive weights. It is nil until one has.
+	Step *int64 `json:"step,omitempty"`
+	// Rewards has an entry for each reward that is no gate.
+	Rewards map[string]Weight `json:"rewards"`
+}
+
+// A Weight is the part of a [Weighting] for one reward.
+type Weight struct {
+	// Mean and Std are the frozen reference's.
+	Mean float64 `json:"mean"`
+	Std  float64 `json:"std"`
+	// Weight is the recipe's, times the reward's share if weights adapt.
+	Weight float64 `json:"weight"`
+	// Weakness, Risk and Redundancy are the factors that last moved the share.
+	// They are nil if that batch had no value for the reward.
+	Weakness   *float64 `json:"weakness,omitempty"`
+	Risk       *float64 `json:"risk,omitempty"`
+	Redundancy *float64 `json:"redundancy,omitempty"`
 }
 
 // An Outcome is what one rollout earned.
@@ -32,6 +58,9 @@ type Outcome struct {
 	FailedGate string `json:"failed_gate,omitempty"`
 	// OverlongPenalty is what DAPO added to Reward for the rollout's length.
 	OverlongPenalty float64 `json:"overlong_penalty,omitempty"`
+	// Normalised is set under a [Weighting]. It has each value in standard
+	// deviations from the reference's mean, and Reward is their weighted sum.
+	Normalised map[string]float64 `json:"normalised,omitempty"`
 	// Z is each reward standardised within the group, before weights. It is
 	// set when a decoupled estimator combines two or more rewards.
 	Z map[string]float64 `json:"z,omitempty"`

@@ -24,7 +24,7 @@ type Options struct {
 	Types map[string]assay.Scorer
 	// Cache keeps models' replies, so that none is paid for twice.
 	Cache Cache
-	// Run names the run, for models with `cache: step`.
+	// Run names the run, for models with `cache: step` and for adaptive weights.
 	Run string
 	// Log receives news for people, such as a download or an outage.
 	Log io.Writer
@@ -35,9 +35,15 @@ type Options struct {
 	DryRun bool
 	// AllowUnconfined runs model-written code with the user's own rights where no sandbox works.
 	AllowUnconfined bool
+	// Replay builds no reward, model or sandbox, so none need be present. Each
+	// reward's value is read from the rollout, as if its type were given.
+	Replay bool
+	// Calibrating leaves out the recipe's `weighting`, whose reference is yet to be made.
+	Calibrating bool
 }
 
 // A Cache keeps validated replies under a hash of their request. Calls may overlap.
+// It may also implement [States].
 type Cache interface {
 	Get(ctx context.Context, key [32]byte) (reply []byte, found bool, err error)
 	Put(ctx context.Context, key [32]byte, reply []byte) error
@@ -55,10 +61,12 @@ type Engine struct {
 	columns   []*column // in the recipe's order
 	order     []*column // in the order of scoring
 	lastGate  *column   // in that order, or nil
+	weigher   *weigher  // nil without `weighting`
 	estimator *advantage.Estimator
 	// arithmetic is the same recipe with every reward given.
 	arithmetic *Engine
 
+	replay         bool
 	prefilled      bool
 	truncated      string
 	needsReference bool
@@ -79,8 +87,18 @@ func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Resu
 		return nil, err
 	}
 	batches := e.newBatches()
+	if e.adaptive() {
+		for _, s := range sheets {
+			batches.observe(s)
+		}
+		if err := batches.settle(ctx); err != nil {
+			return nil, err
+		}
+	}
 	for _, s := range sheets {
-		if err := batches.of(s.group.Step).Add(s.matrix); err != nil {
+		batch := batches.of(s.group.Step)
+		s.weighting = cmp.Or(batch.weighting, s.weighting)
+		if err := batch.Add(s.matrix); err != nil {
 			return nil, err
 		}
 	}
@@ -96,11 +114,12 @@ func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Resu
 			return nil, err
 		}
 		if results[i] = e.result(s, estimate); t != nil {
-			t.add(s, estimate)
+			t.addScores(s)
+			t.addEstimate(estimate)
 		}
 	}
 	if t != nil {
-		for _, warning := range t.summary().Warnings {
+		for _, warning := range t.summary(batches).Warnings {
 			request.Warn(warning)
 		}
 	}
@@ -130,25 +149,4 @@ func (e *Engine) scoreAll(ctx context.Context, groups []*assay.Group) (sheets []
 		return nil
 	})
 	return sheets, err
-}
-
-// batches keeps one batch for each step, and one for groups without a step.
-type batches struct {
-	estimator *advantage.Estimator
-	stepless  *advantage.Batch
-	byStep    map[int64]*advantage.Batch
-}
-
-func (e *Engine) newBatches() *batches {
-	return &batches{e.estimator, e.estimator.NewBatch(), map[int64]*advantage.Batch{}}
-}
-
-func (b *batches) of(step *int64) *advantage.Batch {
-	if step == nil {
-		return b.stepless
-	}
-	if b.byStep[*step] == nil {
-		b.byStep[*step] = b.estimator.NewBatch()
-	}
-	return b.byStep[*step]
 }

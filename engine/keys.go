@@ -7,6 +7,7 @@ type recipeKeys struct {
 	Models    settings.Node `key:"models" help:"The models that judges use, by name, as in {judge: {url: …}}. Without it the OPENAI_* variables name one."`
 	Rewards   settings.Node `key:"rewards" required:"" help:"The rewards by name, as in {correct: {type: math}}. Each is a column of the reward matrix unless it is a gate."`
 	Sandbox   settings.Node `key:"sandbox" help:"Where and within what limits model-written code runs."`
+	Weighting weightingKeys `key:"weighting" help:"Put the rewards on the scale of a frozen reference, and let their weights adapt."`
 	Advantage advantageKeys `key:"advantage" help:"How rewards become advantages. Without it the estimator is gdpo, unwhitened."`
 	Thinking  string        `key:"thinking" default:"inline" enum:"inline,prefilled" help:"Set prefilled if the chat template opens the think block. A rollout with no closing tag then never finished."`
 	Truncated string        `key:"truncated" default:"score" enum:"score,wrong,mask" help:"What a cut-off rollout gets: scored as it stands, marked wrong, or left out with advantage 0."`
@@ -26,6 +27,19 @@ type advantageKeys struct {
 	PenaltyFactor *float64 `key:"penalty_factor" default:"1" min:"0" help:"For dapo, the size of the overlong penalty."`
 	FilterOn      string   `key:"filter_on" default:"raw" enum:"raw,shaped" help:"For dapo, which reward must vary for a group to be kept: before or after the penalty."`
 	MaxImbalance  *float64 `key:"max_imbalance" default:"0.6" min:"0" max:"1" help:"For brpo, the greatest size of a group's mean reward at which it is kept."`
+}
+
+// weightingKeys say what happens between scoring and the estimator.
+type weightingKeys struct {
+	Reference   string  `key:"reference" help:"The file that assay calibrate wrote, relative to the recipe. It is required."`
+	Adaptive    bool    `key:"adaptive" default:"false" help:"Move the weights at each step by three factors: weakness, risk and redundancy."`
+	Alpha       float64 `key:"alpha" default:"0.5" min:"0" max:"1000" help:"How much a reward gains for being below its target."`
+	Beta        float64 `key:"beta" default:"0.5" min:"0" max:"1000" help:"How much it gains for rollouts below the reference."`
+	Gamma       float64 `key:"gamma" default:"1" min:"0" max:"1000" help:"How much it loses for agreeing with the other rewards."`
+	Floor       float64 `key:"floor" default:"0.1" min:"0" max:"1" help:"The part of the whole weight that is always shared equally."`
+	Rate        float64 `key:"rate" default:"0.1" min:"0" max:"1" help:"How far one step moves the weights towards what its factors ask for."`
+	MinRollouts int     `key:"min_rollouts" default:"3" min:"2" help:"The fewest scored rollouts with which a batch may set its step's weights."`
+	UpdateWhen  string  `key:"update_when" help:"A condition on the row's columns, such as split == \"train\". Other groups use the weights and never move them."`
 }
 
 // estimatorOf names the one estimator that reads an advantage key.
@@ -50,4 +64,6 @@ type columnKeys struct {
 	Gate     bool     `key:"gate" default:"false" help:"Make the reward a requirement instead of a column: a rollout that fails it ranks below all that pass."`
 	Needs    []string `key:"needs" help:"Other rewards whose values this one reads."`
 	Category string   `key:"category" help:"The kind of quality that it measures: fundamental, expert, feedback, format or a name of your own. The summary ranks the commonest failures in each."`
+	Target   float64  `key:"target" default:"1" min:"-5" max:"5" help:"For adaptive weights, the mean to reach, in standard deviations above the reference."`
+	Risk     float64  `key:"risk" default:"1" min:"0" max:"1000" help:"For adaptive weights, how much a rollout below the reference matters. Give 2 to safety and compliance."`
 }

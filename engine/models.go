@@ -21,6 +21,8 @@ type model struct {
 	*llm.Model
 	// scalar is the reward that uses it, if it gives numbers and not chat.
 	scalar assay.Scorer
+	// identity names its weights, wherever they are served.
+	identity string
 }
 
 func (b *builder) buildModels(node settings.Node) error {
@@ -43,6 +45,10 @@ func (b *builder) addModel(name string, node settings.Node) (*model, error) {
 	if err := node.Decode(&config); err != nil {
 		return nil, err
 	}
+	identity := cmp.Or(config.Name, config.GGUF, os.Getenv("OPENAI_MODEL"))
+	if config.Revision != "" {
+		identity += "@" + config.Revision
+	}
 	if beside := (reward.Env{Dir: b.dir}).Path(config.GGUF); config.GGUF != "" {
 		if _, err := os.Stat(beside); err == nil {
 			config.GGUF = beside
@@ -55,7 +61,7 @@ func (b *builder) addModel(name string, node settings.Node) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.models, b.queues = append(b.models, &model{Model: client}), append(b.queues, client)
+	b.models, b.queues = append(b.models, &model{Model: client, identity: identity}), append(b.queues, client)
 	return b.models[len(b.models)-1], nil
 }
 

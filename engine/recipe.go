@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/verify"
 )
 
 // A RecipeError is a fault in a recipe, or a recipe that cannot be found.
@@ -40,17 +41,13 @@ func New(name string, recipe []byte, opts Options) (*Engine, error) {
 }
 
 func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
-	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run, progress: opts.Progress}, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
+	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run, progress: opts.Progress, replay: opts.Replay}, name: name, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
 	for _, typeName := range slices.Sorted(maps.Keys(opts.Types)) {
 		own := func() reward.Settings { return &supplied{opts.Types[typeName]} }
 		b.types = slices.Insert(b.types, 0, rewardType{name: typeName, settings: own, traits: judgesAnswer})
 	}
 	if err := b.build(recipe); err != nil {
-		failure := &RecipeError{Recipe: name, Problem: err.Error()}
-		if located, ok := errors.AsType[*settings.Error](err); ok {
-			failure.Line = located.Line
-		}
-		return nil, failure
+		return nil, b.recipeError(err)
 	}
 	b.arithmetic = b.withGivenRewards()
 	return b.Engine, nil
@@ -59,12 +56,21 @@ func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
 // A builder assembles an Engine.
 type builder struct {
 	*Engine
+	name  string
 	opts  Options
 	dir   string
 	seed  int
 	types []rewardType
 	// sandbox returns the one sandbox, which is made when a reward first asks.
 	sandbox func() (*sandbox.Sandbox, error)
+}
+
+func (b *builder) recipeError(err error) error {
+	failure := &RecipeError{Recipe: b.name, Problem: err.Error()}
+	if located, ok := errors.AsType[*settings.Error](err); ok {
+		failure.Line = located.Line
+	}
+	return failure
 }
 
 func (b *builder) warn(format string, args ...any) {
@@ -83,8 +89,10 @@ func (b *builder) build(recipe []byte) error {
 	b.prefilled, b.truncated = keys.Thinking == "prefilled", keys.Truncated
 	b.seed = keys.Seed
 	b.sandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return b.newSandbox(root.Get("sandbox")) })
-	if err := b.buildModels(keys.Models); err != nil {
-		return err
+	if !b.replay {
+		if err := b.buildModels(keys.Models); err != nil {
+			return err
+		}
 	}
 
 	entries, err := keys.Rewards.Entries()
@@ -107,7 +115,10 @@ func (b *builder) build(recipe []byte) error {
 	if err := b.schedule(entries); err != nil {
 		return err
 	}
-	return b.buildEstimator(root.Get("advantage"), keys.Advantage, weights)
+	if err := b.buildEstimator(root.Get("advantage"), keys.Advantage, weights); err != nil {
+		return err
+	}
+	return b.buildWeigher(root.Get("weighting"), keys.Weighting, advantage.Options(keys.Advantage))
 }
 
 func (b *builder) buildEstimator(node settings.Node, keys advantageKeys, weights []float64) (err error) {
@@ -134,6 +145,11 @@ func (b *builder) column(node settings.Node) (*column, error) {
 	}
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
 	c.category = strings.ToLower(strings.TrimSpace(keys.Category))
+	c.target, c.risk, c.fingerprint = keys.Target, keys.Risk, fingerprintOf(c, keys.When)
+	if b.replay {
+		// Fallbacks, and the rules for cut-off or absent text, had their say when the values were made.
+		c.scorer = &scorer{typeName: c.scorer.typeName, inner: c.scorer.inner, threshold: c.scorer.threshold}
+	}
 	if c.gate && node.Get("weight").Present() {
 		b.warn("rewards.%s.weight has no effect: a gate is not added to the reward.", c.name)
 	}
@@ -183,17 +199,19 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		cutOffIsWrong:  b.truncated == "wrong" && t.traits&judgesAnswer != 0,
 		askRejected:    keys.FallbackOn == "rejected",
 	}
-	var uses []*model
 	env.Model = func(name string) (*llm.Model, error) {
 		m, err := b.model(name)
 		if err != nil {
 			return nil, err
 		}
-		uses = append(uses, m)
+		s.models = append(s.models, m)
 		return m.Model, nil
 	}
 	env.Service = func(service llm.Service) (*llm.Model, error) {
 		return llm.NewService("server of "+env.Name, service, b.clientOptions())
+	}
+	if b.replay && t.name != "given" {
+		own = new(verify.Given)
 	}
 	if s.inner, err = own.New(env); err != nil {
 		return nil, node.Locate(err)
@@ -204,10 +222,10 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 	if r, ok := s.inner.(reward.Resource); ok {
 		b.addResource("reward "+env.Name, r)
 	}
-	if len(uses) == 1 && t.traits&asksNoChat != 0 {
-		uses[0].scalar = s.inner
+	if len(s.models) == 1 && t.traits&asksNoChat != 0 {
+		s.models[0].scalar = s.inner
 	}
-	b.needsReference = b.needsReference || t.traits&readsReference != 0 && s.referenceField == ""
+	b.needsReference = b.needsReference || !b.replay && t.traits&readsReference != 0 && s.referenceField == ""
 	switch {
 	case keys.Fallback.Present():
 		s.fallback, err = b.scorer(keys.Fallback, nil, env, keys.ReferenceField)
@@ -217,6 +235,7 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 	if s.threshold != nil && !s.askRejected && (column == nil || !column.Gate) {
 		err = node.Get("threshold").Errorf("only a gate or fallback_on: rejected reads it; add one of those")
 	}
+	s.identity = b.identity(node, s, settings.Fields(targets[:2]...))
 	return s, err
 }
 

@@ -19,13 +19,15 @@ type Reward struct {
 	Category string `json:"category,omitempty"`
 	// Groupwise says that it compares rollouts, so its score for one alone means nothing.
 	Groupwise bool `json:"groupwise"`
+	// Fingerprint changes with its models and with the settings that decide its values.
+	Fingerprint string `json:"-"`
 }
 
 // Rewards returns the recipe's rewards, in its order.
 func (e *Engine) Rewards() []Reward {
 	all := make([]Reward, len(e.columns))
 	for i, c := range e.columns {
-		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Category: c.category}
+		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Category: c.category, Fingerprint: c.fingerprint}
 		for s := c.scorer; s != nil; s = s.fallback {
 			all[i].Groupwise = all[i].Groupwise || s.traits&comparesRollouts != 0
 		}
@@ -45,7 +47,7 @@ func (e *Engine) Advantages(ctx context.Context, groups []*assay.Group) ([]assay
 
 // withGivenRewards returns an engine that is e's but for its scorers.
 func (e *Engine) withGivenRewards() *Engine {
-	given := &Engine{estimator: e.estimator, truncated: e.truncated}
+	given := &Engine{run: e.run, weigher: e.weigher, estimator: e.estimator, truncated: e.truncated}
 	for _, c := range e.columns {
 		inner, _ := new(verify.Given).New(reward.Env{Name: c.name})
 		if c.scorer.typeName == "given" {

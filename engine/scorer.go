@@ -23,6 +23,8 @@ type scorer struct {
 	cutOffIsWrong  bool
 	fallback       *scorer
 	askRejected    bool
+	models         []*model
+	identity       map[string]any // the settings that decide its values
 }
 
 // passes reports whether a score with a value is good enough.

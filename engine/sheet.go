@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/recorded"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/served"
 )
@@ -26,6 +27,9 @@ type column struct {
 	gate      bool
 	needNames []string
 	needs     []*column
+
+	target, risk float64 // for adaptive weights
+	fingerprint  string
 }
 
 // A sheet is one group's scores, on their way to the estimator.
@@ -39,6 +43,10 @@ type sheet struct {
 	matrix advantage.Group
 	// absent lists, for each column with a `when`, the fields that the row lacks.
 	absent map[*column][]string
+	// weighting is nil unless the recipe has one. Adaptive weights replace it once
+	// the batch is complete, unless it is settled because a stored run gave it.
+	weighting *assay.Weighting
+	settled   bool
 }
 
 // score runs every reward on a group.
@@ -61,11 +69,17 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 	ctx, cancel := e.withDeadline(ctx)
 	defer cancel()
 	request := served.From(ctx)
+	var past *recorded.Group
+	if e.replay {
+		past = recorded.Of(g)
+	}
 	// A rollout on which a gate is missing may yet fail another gate outright.
 	unsure := make([]bool, n)
 	for _, c := range e.order {
 		start := time.Now()
-		if err := s.fill(e.scoped(ctx, g, c.name), c); err != nil {
+		if past != nil && past.Rewards[c.name] {
+			s.recall(c, past)
+		} else if err := s.fill(e.scoped(ctx, g, c.name), c); err != nil {
 			return nil, fmt.Errorf("reward %s: %w", c.name, err)
 		}
 		if request != nil && s.scores[c.index] != nil {
@@ -84,9 +98,17 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 			s.exclude(unsure)
 		}
 	}
+	if past != nil {
+		s.forgiveSkips(e.columns)
+	}
 	for _, c := range e.columns {
 		if !c.gate {
 			s.matrix.Rewards = append(s.matrix.Rewards, values(s.scores[c.index]))
+		}
+	}
+	if e.weigher != nil {
+		if err := e.weigher.normalise(s, past); err != nil {
+			return nil, err
 		}
 	}
 	if e.progress != nil {
@@ -206,6 +228,9 @@ func (e *Engine) result(s *sheet, estimate advantage.Result) assay.Result {
 				o.Z[c.name] = estimate.Z[k][i]
 			}
 		}
+	}
+	if e.weigher != nil {
+		e.weigher.explain(&result, s, estimate)
 	}
 	return result
 }

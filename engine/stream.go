@@ -18,8 +18,9 @@ import (
 // order. If the source yields an [*assay.RowError], that row gets a line too
 // and the rest go on; any other error ends the run.
 //
-// Memory does not grow with the input. When the estimator spans the batch, no
-// line can be written before the input ends, and they wait in a temporary file.
+// Memory does not grow with the input. When the estimator spans the batch or
+// the weights adapt, no line can be written before the input ends, and they wait
+// in a temporary file.
 func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, error], w io.Writer) (*Summary, error) {
 	type scored struct {
 		line     wire.Line
@@ -33,7 +34,7 @@ func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, erro
 	defer backlog.close()
 	tally := e.newTally()
 
-	// All of a result but its advantages can be had from an empty batch.
+	// All of a result but its advantages can be had from an empty batch, unless the weights adapt.
 	alone := e.estimator.NewBatch()
 	err := inOrder(ctx, e, source, func(ctx context.Context, g *assay.Group, rejected *assay.RowError) (r scored, err error) {
 		if rejected != nil {
@@ -48,24 +49,32 @@ func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, erro
 		return r, err
 	}, func(r scored) error {
 		defer r.line.Release()
-		if r.rejected != nil {
+		switch {
+		case r.rejected != nil:
 			tally.reject(r.rejected)
-		} else {
-			tally.add(r.sheet, r.estimate)
+		case e.adaptive():
+			tally.addScores(r.sheet)
+		default:
+			tally.addScores(r.sheet)
+			tally.addEstimate(r.estimate)
 		}
-		if e.estimator.SpansBatch() {
+		if e.estimator.SpansBatch() || e.adaptive() {
 			return backlog.add(r.line, r.sheet)
 		}
 		return out.write(r.line, r.estimate)
 	})
-	if err == nil {
+	switch {
+	case err != nil:
+	case e.adaptive():
+		err = backlog.reweigh(ctx, tally, out.write)
+	default:
 		err = backlog.drain(ctx, out.write)
 	}
 	// What was scored before a failure is still good.
 	if err := cmp.Or(err, out.flush()); err != nil {
 		return nil, err
 	}
-	return tally.summary(), nil
+	return tally.summary(backlog.batches), nil
 }
 
 // flushDelay is the longest that a finished line waits for others to share a write.

@@ -26,6 +26,10 @@ type Summary struct {
 	SilentGroups int
 	// Rewards are in the recipe's order.
 	Rewards []RewardSummary
+	// Categories are those that the rewards name, in the recipe's order.
+	Categories []CategorySummary `json:",omitempty"`
+	// Weighting is that of the last step, or nil if the recipe has none.
+	Weighting *assay.Weighting `json:",omitempty"`
 	// Models say what each model has been asked since the engine was built.
 	Models []ModelSummary
 	// Rejected counts the rows that could not be read, commonest cause first.
@@ -90,6 +94,8 @@ type tally struct {
 	squares []float64 // for each reward, the sum of squared deviations
 	// absent counts, for each field that a `when` names, the groups without it.
 	absent map[*column]map[string]int
+	// diagnoses has an entry for each category.
+	diagnoses map[string]*diagnosis
 
 	lone, unrewarded              int // groups
 	estimated, cutOff, withReason int // rollouts
@@ -99,11 +105,15 @@ type tally struct {
 }
 
 func (e *Engine) newTally() *tally {
-	t := &tally{engine: e, squares: make([]float64, len(e.columns)), absent: map[*column]map[string]int{}}
+	t := &tally{engine: e, squares: make([]float64, len(e.columns)), absent: map[*column]map[string]int{}, diagnoses: map[string]*diagnosis{}}
 	t.Estimator = e.estimator.String()
 	for _, c := range e.columns {
 		t.Rewards = append(t.Rewards, RewardSummary{Name: c.name, Weight: c.weight, Gate: c.gate, Category: c.category})
 		t.absent[c] = map[string]int{}
+		if c.category != "" && t.diagnoses[c.category] == nil {
+			t.diagnoses[c.category] = &diagnosis{CategorySummary{Name: c.category}, map[string]*Failure{}}
+			t.Categories = append(t.Categories, CategorySummary{Name: c.category})
+		}
 	}
 	return t
 }
@@ -127,16 +137,20 @@ func (t *tally) reject(row *assay.RowError) {
 	t.Rejected = count(t.Rejected, row.Cause, func() string { return fmt.Sprintf("line %d: %s", row.Line, row.Detail) })
 }
 
-func (t *tally) add(s *sheet, estimate advantage.Result) {
+func (t *tally) addEstimate(estimate advantage.Result) {
 	t.Groups++
 	t.Rollouts += len(estimate.Rollouts)
 	t.SilentGroups += btoi(estimate.Silent)
 	t.lone += btoi(len(estimate.Rollouts) == 1)
-	t.unrewarded += btoi(!slices.ContainsFunc(s.scores, func(scores []assay.Score) bool { return scores != nil }))
 	for _, r := range estimate.Rollouts {
 		t.Kept += btoi(r.Kept)
 		t.Conflicted += btoi(r.Conflict)
 	}
+}
+
+func (t *tally) addScores(s *sheet) {
+	t.Weighting = s.weighting
+	t.unrewarded += btoi(!slices.ContainsFunc(s.scores, func(scores []assay.Score) bool { return scores != nil }))
 	for c, fields := range s.absent {
 		for _, field := range fields {
 			t.absent[c][field]++
@@ -172,6 +186,9 @@ func (t *tally) addScore(k int, score assay.Score, group string) {
 		r.Mean += delta / float64(r.Scored)
 		t.squares[k] += delta * (x - r.Mean)
 		r.Min, r.Max = min(r.Min, x), max(r.Max, x)
+		if r.Category != "" {
+			t.diagnoses[r.Category].add(t.engine.columns[k], score, group)
+		}
 	}
 }
 
@@ -199,8 +216,11 @@ func btoi(b bool) int {
 	return 0
 }
 
-func (t *tally) summary() *Summary {
+func (t *tally) summary(b *batches) *Summary {
 	e := t.engine
+	for i, c := range t.Categories {
+		t.Categories[i] = t.diagnoses[c.Name].summary()
+	}
 	commonestFirst := func(a, b Failure) int { return b.Count - a.Count }
 	slices.SortStableFunc(t.Rejected, commonestFirst)
 	t.Warnings, t.Models = slices.Clone(e.warnings), e.Usage()
@@ -226,6 +246,13 @@ func (t *tally) summary() *Summary {
 		for _, field := range slices.Sorted(maps.Keys(t.absent[c])) {
 			warn(t.absent[c][field] == t.Groups, "The `when` of %s names %s, which no row has. Text in a condition needs quotes.", c.name, field)
 		}
+	}
+	if b.latest != nil {
+		t.Weighting = b.latest
+		warn(b.latest.Step == nil, "The adaptive weights have not moved. Only a batch with a `step` and at least `min_rollouts` scored rollouts moves them, "+
+			"and never one for evaluation.")
+		warn(b.overtaken > 0, "At %v of %v steps the weights stayed as they were, since other rollouts had taken the run to that step or beyond. "+
+			"If this is a new run, give it a new name.", b.overtaken, len(b.byStep))
 	}
 	warn(t.unrewarded > 0, "No reward applied to %v of %v groups, so their advantages are 0.", t.unrewarded, t.Groups)
 	warn(t.lone > 0, "%v of %v groups have one rollout and so no baseline: verl's convention passes the reward through, TRL's gives 0. "+

@@ -23,13 +23,23 @@ type report struct {
 }
 
 func (r *report) write(w io.Writer) {
-	paragraphs := []string{r.headline(), r.table(), r.rewardRemarks(), r.advantages(), modelUsage(r.Models), r.failures(), r.remarks()}
-	switch {
-	case r.discarded:
-		paragraphs = append(paragraphs, "Add -o FILE, or a pipe, for each rollout's scores and evidence.\n")
-	case r.output != "" && r.output != standardStream:
-		paragraphs = append(paragraphs, "Wrote "+r.output+"\n")
+	last := wrote(r.output)
+	if r.discarded {
+		last = "Add -o FILE, or a pipe, for each rollout's scores and evidence.\n"
 	}
+	writeParagraphs(w, r.headline(), r.table(), r.rewardRemarks(), r.categories(), r.weights(), r.advantages(),
+		modelUsage(r.Models), r.failures(), remarksOf(r.notes, r.Warnings), last)
+}
+
+func wrote(output string) string {
+	if output == "" || output == standardStream {
+		return ""
+	}
+	return "Wrote " + output + "\n"
+}
+
+// writeParagraphs puts a blank line between those that are not empty.
+func writeParagraphs(w io.Writer, paragraphs ...string) {
 	separator := ""
 	for _, p := range paragraphs {
 		if p != "" {
@@ -86,6 +96,44 @@ func (r *report) rewardRemarks() string {
 		}
 	}
 	return b.String()
+}
+
+func (r *report) categories() string {
+	var b strings.Builder
+	for _, c := range r.Categories {
+		fmt.Fprintf(&b, "Failures in %s: %s of %s\n", prose.Printable(c.Name), prose.Number(c.Failed), prose.Count(c.Scored, "score"))
+		for _, f := range c.Commonest {
+			b.WriteString(prose.Wrap(fmt.Sprintf("  %5s  ", prose.Number(f.Count)), f.Cause+" (first at "+f.First+")"))
+		}
+	}
+	return b.String()
+}
+
+func (r *report) weights() string {
+	if r.Weighting == nil {
+		return ""
+	}
+	title, columns := "Weights on the frozen reference:\n", 4
+	if step := r.Weighting.Step; step != nil {
+		title, columns = fmt.Sprintf("Adaptive weights, as step %d set them:\n", *step), 7
+	}
+	rows := [][]string{[]string{"reward", "ref. mean", "ref. std", "weight", "weakness", "risk", "redundancy"}[:columns]}
+	for _, reward := range r.Rewards {
+		w, weighted := r.Weighting.Rewards[reward.Name]
+		if !weighted {
+			continue
+		}
+		row := []string{prose.Printable(reward.Name)}
+		for _, x := range []*float64{&w.Mean, &w.Std, &w.Weight, w.Weakness, w.Risk, w.Redundancy} {
+			if x == nil {
+				row = append(row, "-")
+			} else {
+				row = append(row, statistic(*x, 1))
+			}
+		}
+		rows = append(rows, row[:columns])
+	}
+	return title + aligned(rows)
 }
 
 func modelUsage(models []engine.ModelSummary) string {
@@ -199,12 +247,12 @@ func (r *report) failures() string {
 	return b.String()
 }
 
-func (r *report) remarks() string {
+func remarksOf(notes, warnings []string) string {
 	var b strings.Builder
-	for _, note := range r.notes {
+	for _, note := range notes {
 		b.WriteString(prose.Wrap("note: ", note))
 	}
-	for _, warning := range r.Warnings {
+	for _, warning := range warnings {
 		b.WriteString(prose.Wrap("warning: ", warning))
 	}
 	return b.String()

@@ -12,6 +12,8 @@ import (
 // A Request is one call of the engine by the service. Its functions may be
 // called from several goroutines at once.
 type Request struct {
+	// Name is the run's, under which adaptive weights are kept.
+	Name string
 	// Run scopes the replies of a model with `cache: step`.
 	Run string
 	// Deadline is when waiting for models and processes stops. The scores that

@@ -77,7 +77,7 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		}
 		groups = append(groups, g)
 	}
-	request := &served.Request{Run: c.run, Deadline: c.deadline, Scored: s.metrics.scored, Used: s.metrics.used}
+	request := &served.Request{Name: c.run, Run: c.run, Deadline: c.deadline, Scored: s.metrics.scored, Used: s.metrics.used}
 	if count > 1 {
 		request.Warn = warn
 	}

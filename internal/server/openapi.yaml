@@ -134,6 +134,7 @@ paths:
                         type: {type: string}
                         weight: {type: number}
                         gate: {type: boolean}
+                        category: {type: string}
                         groupwise: {type: boolean, description: It compares the rollouts of a group.}
         default: {$ref: "#/components/responses/Error"}
   /healthz:
@@ -258,7 +259,27 @@ components:
         id: {type: string}
         step: {type: integer}
         kappa: {type: number, description: GD²PO's weight for the group.}
+        weighting: {$ref: "#/components/schemas/Weighting"}
         rollouts: {type: array, items: {$ref: "#/components/schemas/Outcome"}}
+    Weighting:
+      description: Present if the recipe has a frozen reference.
+      type: object
+      required: [id, rewards]
+      properties:
+        id: {type: string, description: A hash of the reference and the settings.}
+        step: {type: integer, description: The step that set adaptive weights.}
+        rewards:
+          type: object
+          additionalProperties:
+            type: object
+            required: [mean, std, weight]
+            properties:
+              mean: {type: number}
+              std: {type: number}
+              weight: {type: number}
+              weakness: {type: number}
+              risk: {type: number}
+              redundancy: {type: number}
     Rejected:
       type: object
       required: [line, error]
@@ -274,6 +295,7 @@ components:
         kept: {type: boolean, description: "False if it was masked, filtered or unscorable."}
         failed_gate: {type: string}
         overlong_penalty: {type: number}
+        normalised: {type: object, additionalProperties: {type: number}, description: Each value on the scale of the frozen reference.}
         z: {type: object, additionalProperties: {type: number}}
         snr: {type: number, description: Present when its rewards conflict.}
         scores: {type: object, additionalProperties: {$ref: "#/components/schemas/Score"}}

@@ -60,7 +60,7 @@ func (f Field) set(v reflect.Value, n Node) error {
 	}
 	switch v.Kind() {
 	case reflect.Interface:
-		v.Set(reflect.ValueOf(n.value()))
+		v.Set(reflect.ValueOf(n.Value()))
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		return f.set(v.Elem(), n)

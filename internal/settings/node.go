@@ -70,8 +70,8 @@ func (n Node) float() (float64, bool) {
 	return x, err == nil && !math.IsNaN(x) && !math.IsInf(x, 0)
 }
 
-// value returns the node in the types of package jsonx.
-func (n Node) value() any {
+// Value returns the node in the types of package jsonx.
+func (n Node) Value() any {
 	switch n.kind {
 	case null:
 		return nil
@@ -80,13 +80,13 @@ func (n Node) value() any {
 	case list:
 		items := make([]any, len(n.children))
 		for i, child := range n.children {
-			items[i] = child.value()
+			items[i] = child.Value()
 		}
 		return items
 	case mapping:
 		object := make(map[string]any, len(n.children))
 		for _, child := range n.children {
-			object[child.Key] = child.value()
+			object[child.Key] = child.Value()
 		}
 		return object
 	case number:

@@ -12,7 +12,7 @@ func Schema(targets ...any) map[string]any {
 		property := f.schema(f.value.Type())
 		property["description"] = f.Help
 		if f.Default != "" {
-			property["default"] = f.defaultNode().value()
+			property["default"] = f.defaultNode().Value()
 		}
 		if f.Required {
 			required = append(required, f.Key)

@@ -28,6 +28,11 @@ func (l Line) Complete(b []byte, estimate advantage.Result) []byte {
 	return l.fill(b, func(i int) float64 { return estimate.Rollouts[i].Advantage })
 }
 
+// Draft returns the line with 0 in its gaps.
+func (l Line) Draft() []byte {
+	return l.fill(make([]byte, 0, len(*l.Text)+len(l.Gaps)), func(int) float64 { return 0 })
+}
+
 func (l Line) fill(b []byte, advantage func(rollout int) float64) []byte {
 	start := 0
 	for i, gap := range l.Gaps {
@@ -57,7 +62,10 @@ func Encode(r assay.Result) Line {
 	if r.Step != nil {
 		b = strconv.AppendInt(appendKey(b, "step"), *r.Step, 10)
 	}
-	b = append(appendOptional(b, "kappa", r.Kappa), `,"rollouts":[`...)
+	if b = appendOptional(b, "kappa", r.Kappa); r.Weighting != nil {
+		b = appendWeighting(appendKey(b, "weighting"), r.Weighting)
+	}
+	b = append(b, `,"rollouts":[`...)
 	for i, o := range r.Rollouts {
 		if i > 0 {
 			b = append(b, ',')
@@ -68,6 +76,9 @@ func Encode(r assay.Result) Line {
 		b = appendText(b, "failed_gate", o.FailedGate)
 		if o.OverlongPenalty != 0 {
 			b = jsonx.AppendFloat(appendKey(b, "overlong_penalty"), o.OverlongPenalty)
+		}
+		if len(o.Normalised) > 0 {
+			b = jsonx.AppendObject(appendKey(b, "normalised"), o.Normalised, jsonx.AppendFloat)
 		}
 		if len(o.Z) > 0 {
 			b = jsonx.AppendObject(appendKey(b, "z"), o.Z, jsonx.AppendFloat)
@@ -80,6 +91,21 @@ func Encode(r assay.Result) Line {
 	return l
 }
 
+func appendWeighting(b []byte, w *assay.Weighting) []byte {
+	if b = jsonx.AppendString(append(b, `{"id":`...), w.ID); w.Step != nil {
+		b = strconv.AppendInt(appendKey(b, "step"), *w.Step, 10)
+	}
+	b = jsonx.AppendObject(appendKey(b, "rewards"), w.Rewards, func(b []byte, r assay.Weight) []byte {
+		b = jsonx.AppendFloat(append(b, `{"mean":`...), r.Mean)
+		b = jsonx.AppendFloat(appendKey(b, "std"), r.Std)
+		b = jsonx.AppendFloat(appendKey(b, "weight"), r.Weight)
+		b = appendOptional(b, "weakness", r.Weakness)
+		b = appendOptional(b, "risk", r.Risk)
+		return append(appendOptional(b, "redundancy", r.Redundancy), '}')
+	})
+	return append(b, '}')
+}
+
 func appendScore(b []byte, s assay.Score) []byte {
 	b = appendNullable(append(b, `{"value":`...), s.Value)
 	b = appendOptional(appendText(b, "error", s.Error), "imputed", s.Imputed)
@@ -90,7 +116,7 @@ func appendScore(b []byte, s assay.Score) []byte {
 		b = append(b, `,"unsettled":true`...)
 	}
 	if len(s.Evidence) > 0 {
-		b = jsonx.AppendObject(appendKey(b, "evidence"), s.Evidence, jsonx.Append)
+		b = jsonx.AppendObject(appendKey(b, "evidence"), s.Evidence, appendEvidence)
 	}
 	return append(b, '}')
 }
