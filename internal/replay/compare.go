@@ -1,0 +1,215 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"hash/maphash"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/weighting"
+)
+
+const (
+	// deadZone is how far from 0 an advantage must be to have a sign. Dumps hold float32s.
+	deadZone = 1e-6
+	// shownFlips and maxMissing bound the report's lists.
+	shownFlips = 5
+	maxMissing = 100
+)
+
+var seed = maphash.MakeSeed()
+
+// A standing is how a rollout came out.
+type standing struct {
+	advantage              float64
+	scored, kept, conflict bool
+}
+
+func standings(r assay.Result) []standing {
+	all := make([]standing, len(r.Rollouts))
+	for i, o := range r.Rollouts {
+		all[i] = standing{o.Advantage, o.Reward != nil, o.Kept, o.SNR != nil}
+	}
+	return all
+}
+
+// An expected group is one whose result has yet to come out of the engine.
+type expected struct {
+	tokens []int32
+	before []standing // nil without a baseline
+	line   uint64     // a hash of its stored result
+}
+
+// A comparison builds a Report. Groups are announced with expect, and their
+// results given to compare in the same order, perhaps by another goroutine.
+type comparison struct {
+	report        Report
+	hasResults    bool // the baseline is a stored run
+	before, after side
+	changes       Changes
+	agreement     weighting.Correlation
+	changedLines  int
+	given         map[string]bool // the rewards that have had a value
+
+	mu        sync.Mutex
+	queue     []expected
+	estimated int // rollouts without `tokens`
+}
+
+func (c *comparison) warn(format string, args ...any) {
+	c.report.Warnings = append(c.report.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (c *comparison) expect(g *assay.Group, before []standing, line []byte) {
+	e, estimates := expected{make([]int32, len(g.Rollouts)), before, maphash.Bytes(seed, line)}, 0
+	for i := range g.Rollouts {
+		tokens, estimated := reward.Tokens(&g.Rollouts[i])
+		e.tokens[i], estimates = int32(tokens), estimates+btoi(estimated)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue, c.estimated = append(c.queue, e), c.estimated+estimates
+}
+
+func (c *comparison) next() expected {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.queue[0]
+	c.queue[0], c.queue = expected{}, c.queue[1:]
+	return e
+}
+
+func (c *comparison) compare(result assay.Result, line []byte) {
+	if result.Error != "" {
+		if c.report.Rejected++; c.report.Rejected == 1 {
+			c.report.FirstRejected = fmt.Sprintf("line %d: %s", result.Line, result.Error)
+		}
+		return
+	}
+	e, after := c.next(), standings(result)
+	c.report.Groups++
+	c.report.Rollouts += len(after)
+	c.changedLines += btoi(e.line != maphash.Bytes(seed, line))
+	c.after.add(after, e.tokens)
+	c.countScores(result)
+	if e.before == nil {
+		return
+	}
+	c.before.add(e.before, e.tokens)
+	for i, was := range e.before {
+		if !was.scored && !c.hasResults {
+			continue
+		}
+		from, to := was.advantage, after[i].advantage
+		c.agreement.Add(from, to)
+		switch {
+		case sign(from) == sign(to):
+		case sign(to) == 0:
+			c.changes.Zeroed++
+		case sign(from) == 0:
+			c.changes.Revived++
+		default:
+			c.changes.Flipped++
+			flips := append(c.changes.LargestFlips, Flip{result.ID, result.Step, i + 1, from, to}) //nolint:gocritic // it is stored below
+			slices.SortStableFunc(flips, func(a, b Flip) int { return cmp.Compare(math.Abs(b.After-b.Before), math.Abs(a.After-a.Before)) })
+			c.changes.LargestFlips = flips[:min(len(flips), shownFlips)]
+		}
+	}
+}
+
+func (c *comparison) countScores(result assay.Result) {
+	for _, o := range result.Rollouts {
+		for name, score := range o.Scores {
+			if score.Value != nil {
+				c.given[name] = true
+			}
+			if score.Error == "" {
+				continue
+			}
+			cause, all := score.Cause(), c.report.Missing
+			if i := slices.IndexFunc(all, func(m Missing) bool { return m.Reward == name && m.Cause == cause }); i >= 0 {
+				all[i].Count++
+			} else if len(all) < maxMissing {
+				first := fmt.Sprintf("group %s: %s", reward.Excerpt(result.ID), strings.TrimPrefix(score.Error, cause+": "))
+				c.report.Missing = append(c.report.Missing, Missing{name, cause, 1, first})
+			}
+		}
+	}
+}
+
+func (c *comparison) summary() *Report {
+	r := &c.report
+	if c.estimated > 0 {
+		c.warn("Lengths are estimated for %s of %s rollouts, which have no `tokens`.", prose.Number(c.estimated), prose.Number(r.Rollouts))
+	}
+	slices.SortFunc(r.Missing, func(a, b Missing) int {
+		return cmp.Or(b.Count-a.Count, cmp.Compare(a.Reward, b.Reward), cmp.Compare(a.Cause, b.Cause))
+	})
+	r.Identical, r.After = c.hasResults && c.changedLines == 0, c.after.summary(true)
+	if r.Baseline != "" {
+		c.changes.Correlation = pearson(&c.agreement)
+		r.Before, r.Changes = new(c.before.summary(c.hasResults)), &c.changes
+	}
+	return r
+}
+
+// A side builds a Side.
+type side struct {
+	Side
+	kept, conflicted int
+	length           weighting.Correlation
+}
+
+func (s *side) add(group []standing, tokens []int32) {
+	var n, advantages, lengths float64
+	lowest, highest := math.Inf(1), math.Inf(-1)
+	for i, r := range group {
+		s.kept += btoi(r.kept)
+		s.conflicted += btoi(r.conflict)
+		if r.scored {
+			n, advantages, lengths = n+1, advantages+r.advantage, lengths+float64(tokens[i])
+			lowest, highest = min(lowest, r.advantage), max(highest, r.advantage)
+		}
+	}
+	// Whitening moves a silent group off 0, but all of it together. A group of one has no baseline but 0.
+	if len(group) == 1 {
+		s.SilentGroups += btoi(sign(group[0].advantage) == 0)
+		return
+	}
+	silent := highest-lowest <= deadZone
+	s.SilentGroups += btoi(silent)
+	for i, r := range group {
+		if r.scored {
+			s.length.Add((r.advantage-advantages/n)*float64(btoi(!silent)), float64(tokens[i])-lengths/n)
+		}
+	}
+}
+
+func (s *side) summary(fromResults bool) Side {
+	if s.LengthCorrelation = pearson(&s.length); fromResults {
+		s.Kept, s.Conflicted = &s.kept, &s.conflicted
+	}
+	return s.Side
+}
+
+func pearson(c *weighting.Correlation) *float64 {
+	if r, defined := c.Pearson(); defined {
+		return &r
+	}
+	return nil
+}
+
+func sign(x float64) int { return btoi(x > deadZone) - btoi(x < -deadZone) }
+
+func btoi(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
