@@ -29,11 +29,13 @@ var benchmarks = map[string]func(*session) error{
 	"client":       client,
 	"judgebench":   judgeBench,
 	"bandit":       bandit,
+	"weights":      weights,
 	"ring":         ring,
 	"instructions": instructionSpeed,
 	"cases":        stdinCases,
 	"serve":        serve,
 	"hostile":      hostile,
+	"viewer":       viewerPages,
 }
 
 func main() {

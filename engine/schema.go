@@ -94,6 +94,7 @@ func sections() []section {
 	all := []section{
 		{"recipe", "At the top of a recipe", settings.Fields(new(recipeKeys))},
 		{"advantage", "Under advantage", settings.Fields(new(advantageKeys))},
+		{"weighting", "Under weighting", settings.Fields(new(weightingKeys))},
 		{"reward", "In every reward", settings.Fields(new(scorerKeys), new(columnKeys))},
 		{"model", "For each of the models", settings.Fields(new(llm.Config))},
 		{"sandbox", "Under sandbox", settings.Fields(new(sandbox.Config))},

@@ -19,7 +19,8 @@ import (
 
 // Stored replays a run, and writes its new results. If e is nil, the recipe is the run's own.
 func Stored(ctx context.Context, s *store.Store, run store.Run, e *engine.Engine, out io.Writer) (*Report, error) {
-	own, err := engine.New(fmt.Sprintf("the recipe of run %d", run.ID), run.Recipe, engine.Options{Replay: true})
+	opts := engine.Options{Replay: true, Calibrating: !isWeighted(s.Rows(ctx, run))}
+	own, err := engine.New(fmt.Sprintf("the recipe of run %d", run.ID), run.Recipe, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +59,17 @@ func Stored(ctx context.Context, s *store.Store, run store.Run, e *engine.Engine
 		r.warn("The run's own recipe did not give the same bytes for %d of its results. It was made by assay %s.", r.changedLines, run.Version)
 	}
 	return r.finish(func(name string) bool { return !shared.Rewards[name] }, "a replay scores nothing, so remove it or use `assay score`")
+}
+
+// isWeighted reports whether a run's results have a weighting. Those of `assay
+// calibrate` have none, whatever their recipe says.
+func isWeighted(rows iter.Seq2[store.Row, error]) bool {
+	for row := range rows { // An error will come again in the replay itself.
+		if result, err := wire.Decode(row.Line); err == nil && result.Error == "" {
+			return result.Weighting != nil
+		}
+	}
+	return false
 }
 
 // checkRewards compares the recipe's rewards with the run's.
