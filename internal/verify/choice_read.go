@@ -346,6 +346,8 @@ func cue(before string, last bool) stance {
 		atLineStart = atLineStart || w.newline
 		linked := seen.is(copula | colon)
 		switch {
+		case w.is(box) && deniesBox(w.rest):
+			return denies
 		case w.is(box):
 			return declares
 		case w.is(answerNoun) && (linked || last && !atLineStart || isHeading(w)):
@@ -373,6 +375,16 @@ func cue(before string, last bool) stance {
 		}
 	}
 	return mentions
+}
+
+// deniesBox reports whether the text before a box ends in "not" or "cannot be".
+// In "the one that does not is" the negation belongs to another clause.
+func deniesBox(before string) bool {
+	_, w := skip(lastWord, before, filler|optionNoun)
+	if verb := w.from[len(w.rest):]; !w.newline && (verb == "be" || verb == "是") {
+		_, w = skip(lastWord, w.rest, filler)
+	}
+	return w.is(negation) && !w.newline
 }
 
 // cueWithTopic finds the cue in "the answer to this question is".

@@ -55,7 +55,7 @@ var lexicon = index(map[role]string{
 	rethink:           "wait actually",
 	contrast:          "but rather instead 而",
 	because:           "because since as which based due according given 因为",
-	or:                "or / 或 或者",
+	or:                "or alternatively / 或 或者 或许 也许 也 抑或",
 	and:               "and & 和 与 及",
 	comma:             ", ; 、",
 	box:               `\boxed \fbox`,

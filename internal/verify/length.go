@@ -96,6 +96,10 @@ func (l *Length) value(n float64, right bool, shortest, longest float64) (x floa
 	if n > limit {
 		reason = "is longer than max"
 	}
+	if !right && (l.Shape == "linear" || l.Shape == "budget" || l.Shape == "target") {
+		// Otherwise giving up at once would beat an honest wrong attempt.
+		return 0, "is wrong, so its length earns nothing"
+	}
 	switch l.Shape {
 	case "budget":
 		if n > limit {

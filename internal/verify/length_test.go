@@ -19,6 +19,10 @@ func TestLengthShapes(t *testing.T) {
 		want    [len(lengths)]float64
 	}{
 		{"max: 100", 1, [...]float64{1, 0.5, 0.1, 0, 0}},
+		{"max: 100", 0, [len(lengths)]float64{}},
+		{"{shape: budget, max: 100}", 0, [len(lengths)]float64{}},
+		{"{shape: target, target: 80}", 0, [len(lengths)]float64{}},
+		{"{shape: overlong, max: 100, buffer: 20}", 0, [...]float64{0, 0, -0.5, -1, -1}},
 		{"{shape: budget, max: 100}", 1, [...]float64{1, 1, 1, 1, 0}},
 		{"{shape: overlong, max: 100, buffer: 20}", 1, [...]float64{0, 0, -0.5, -1, -1}},
 		{"{shape: target, target: 80}", 1, [...]float64{0, 0.625, 0.875, 0.75, 0}},

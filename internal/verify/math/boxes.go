@@ -41,7 +41,7 @@ func lastBoxes(text string) (c candidate, found bool) {
 		return c, false
 	}
 	first, last := boxes[len(boxes)-1], boxes[0]
-	c = candidate{text: joinBoxes(text, boxes), source: fromBox, end: last.end}
+	c = candidate{text: joinBoxes(text, boxes), source: fromBox, end: last.end, size: last.end - first.start}
 	if span(c.text, isDigit) == len(c.text) {
 		c.text += unboxedRival(text[:first.start], text[last.end:])
 	}
@@ -79,6 +79,9 @@ var (
 	boxLabel    = regexp.MustCompile(`(?:^|[\s$(\[,])([a-z]) ?= ?$`)
 	rivalBefore = regexp.MustCompile(`(?:^|[a-z:] )\s*(?:\$|\\\()?(\d+)[$\\), ]* or [$\\( ]*$`)
 	rivalAfter  = regexp.MustCompile(`^[$\\), ]* \(?or (?:maybe |perhaps |possibly )?[$\\( ]*(\d+)[$\\)]*\.?(?:\n|$|\. )`)
+
+	chineseRivalBefore = regexp.MustCompile(`[是为：][$\\( ]*(\d+)[$\\)， ]*或者?是?[$\\( ]*$`)
+	chineseRivalAfter  = regexp.MustCompile(`^[$\\)， ]*(?:或[者许]?|也许|也可能)是?[$\\( ]*(\d+)[$\\)]*(?:\n|$|。)`)
 )
 
 // unboxedRival returns the " or 8" of "8 or \boxed{9}" and "\boxed{9} or 8".
@@ -92,6 +95,12 @@ func unboxedRival(before, after string) string {
 	}
 	if match == nil && strings.Contains(after, "or ") {
 		match = rivalAfter.FindStringSubmatch(after)
+	}
+	if match == nil && strings.Contains(before, "或") {
+		match = chineseRivalBefore.FindStringSubmatch(before)
+	}
+	if match == nil && strings.ContainsAny(after, "或也") {
+		match = chineseRivalAfter.FindStringSubmatch(after)
 	}
 	if match == nil {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A candidate is the part of a text that states its answer.
@@ -12,6 +13,7 @@ type candidate struct {
 	text   string
 	source string // how it was found, for evidence
 	end    int    // where it ends in the text
+	size   int    // how many bytes it takes there, if it is a box or part of a sentence
 }
 
 // The sources of a candidate.
@@ -95,6 +97,7 @@ func (x extractor) declared(text string) (best candidate, found bool) {
 
 // undeclared returns the best guess at the answer of a text that announces none.
 func (x extractor) undeclared(text string) (candidate, bool) {
+	indent := len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))
 	text = strings.TrimSpace(text)
 	if x.words || len(text) < 256 && !hasProse(text) {
 		return candidate{text: text, source: fromWholeText}, text != ""
@@ -109,7 +112,9 @@ func (x extractor) undeclared(text string) (candidate, bool) {
 		paragraph := text[start:end]
 		runs := slices.DeleteFunc(findRuns(paragraph, false), func(r run) bool { return !r.substantial })
 		if len(runs) > 0 {
-			return candidate{text: joinRuns(paragraph, runs, stressed(paragraph, runs, len(runs)-1)).text, source: fromLastFormula}, true
+			c := joinRuns(paragraph, runs, stressed(paragraph, runs, len(runs)-1))
+			c.source, c.end = fromLastFormula, indent+start+c.end
+			return c, true
 		}
 		end = start
 	}

@@ -33,8 +33,14 @@ var extractions = map[string]string{
 		C ✓ The answer is C. ✓ Answer: (C) ✗ The answer is B.`,
 	"hedges and denials": `
 		18 ✓ \boxed{18} minutes or 1080 seconds ✓ It was 3, but 18 is right. ✓ If the answer is 17, it fails. It is 18. ✗ \boxed{18} or 17 ✗ It is $17$ or $\boxed{18}$. ✗ The answer is 18, but it could be 17. ✗ The answer is 18; alternatively 17. ✗ 答案是18还是17
+		18 ✗ 答案是18，也可能是17。 ✗ 答案是17，或许是18。 ✗ 答案是18或者是17 ✗ 答案是$\boxed{18}$或17。 ✗ 答案是17或$\boxed{18}$。 ✓ 答案是18，也就是9的2倍。 ✓ 答案是$\boxed{18}$或1080秒。
 		18 ✗ The answer cannot be 18. ✗ The answer is not equal to 18. ✗ The answer is ≠ 18 ✗ The answer is \pm 18 ✗ The answer is minus 18. ✗ The answer is 18 plus 5. ✗ 答案不是18 ✗ 答案是负18 ✗ 答案是－18
 		\frac13 ✓ $\boxed{\frac13}$ or about $\boxed{0.33}$ ✓ \boxed{1/3} or 33%`,
+	"reservations": `
+		18 ✗ The answer is not \boxed{18}. ✗ not $\boxed{18}$ ✗ It isn't \(\boxed{18}\). ✗ It cannot be **\boxed{18}** ✗ The answer is not⏎\[⏎\boxed{18}⏎\] ✗ x \neq \boxed{18} ✗ $\boxed{18}$ is not the answer. ✗ So 18 is wrong. ✗ 答案不是$\boxed{18}$。
+		18 ✓ It is not 17 but \boxed{18}. ✓ 17 does not⏎⏎\boxed{18} ✓ Prime or not: \boxed{18} ✓ Tie a knot \boxed{18} times. ✓ \boxed{18} is not prime. ✓ \boxed{18} is right.
+		18 ✗ The answer is at least 18. ✗ at least 18 ✗   She has at most 18 eggs. ✗ It is over 18. ✗ The answer is 18 or more. ✗ The answer is at most $\boxed{18}$. ✗ The answer is less than \boxed{18}. ✗ The answer is \boxed{18} or more. ✗ 答案至少是18。 ✗ 答案是18以上
+		18 ✓ She needs at least \boxed{18} eggs. ✓ It is spread over 18 days. ✓ That adds up to 18. ✓ The least is 18. ✓ It is at least 17, and in fact 18. ✓ At last 18.`,
 	"markup": `
 		18 ✓ She sold **18** eggs in 2 days. ✓ **Answer:** She has **$18** after 2 days. ✓ **3** steps make 18. ✓ She buys **3**. That makes 18. ✓ {"answer": 18, "confidence": 0.9} ✓ | Total | 18 | ✓ Answer: <b>18</b> ✓ Ans: 18⏎in 2 steps ✓ \boxed{18}⏎#### 2 Checking it
 		(3, 3) ✓ $x = \boxed{3}$, $y = \boxed{3}$
@@ -129,6 +135,44 @@ func TestCopyingTheQuestionEarnsNothing(t *testing.T) {
 	})
 	if *scores[0].Value != 0 || *scores[1].Value != 1 {
 		t.Errorf("got %v and %v", scores[0].Evidence, scores[1].Evidence)
+	}
+}
+
+func TestAQuestionMayCallForAReservation(t *testing.T) {
+	scorer := rewardtest.New(t, new(Settings), "")
+	for _, tt := range []struct {
+		question, response string
+		want               float64
+	}{
+		{"How many buses are needed?", "They need at least 18 buses.", 1},
+		{"What is the minimum score?", "Answer: at least 18 points", 1},
+		{"What is the minimum score?", "The answer is at least 18.", 0},
+		{"How many buses are there?", "There are at least 18 buses.", 0},
+		{"至少要几辆车？", "至少是18辆", 1},
+		{"Which value is not in the domain?", `So x cannot be \boxed{18}.`, 1},
+		{"Which value is not in the domain?", `The answer is not \boxed{18}.`, 0},
+		{"How many notes are there?", `It cannot be \boxed{18}.`, 0},
+	} {
+		g := &assay.Group{Prompt: []assay.Message{{Role: "user", Content: tt.question}}, Reference: "18", Rollouts: []assay.Rollout{{Text: tt.response}}}
+		if s := rewardtest.Group(t, scorer, g)[0]; *s.Value != tt.want {
+			t.Errorf("%q to %q: want %v, got %v", tt.response, tt.question, tt.want, s.Evidence)
+		}
+	}
+}
+
+func TestACutOffRolloutMustAnnounceItsAnswer(t *testing.T) {
+	scorer := rewardtest.New(t, new(Settings), "")
+	for text, want := range map[string]float64{
+		"First we get 18, and then we":         0,
+		`So \boxed{18}. To check it, we`:       1,
+		"The answer is 18. To check it, we":    1,
+		"<answer>She sells 18 eggs, which she": 1,
+		"18":                                   1,
+	} {
+		g := &assay.Group{Reference: "18", Rollouts: []assay.Rollout{{Text: text, FinishReason: "length"}, {Text: text}}}
+		if s := rewardtest.Group(t, scorer, g); *s[0].Value != want || *s[1].Value != 1 {
+			t.Errorf("%q: want %v if cut off and otherwise 1, got %v and %v", text, want, s[0].Evidence, s[1].Evidence)
+		}
 	}
 }
 

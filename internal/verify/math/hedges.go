@@ -1,6 +1,7 @@
 package math
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -10,6 +11,8 @@ var (
 	alternatives = table(`or maybe perhaps possibly alternatively but`)
 	// Words that may come between such a word and that answer.
 	hedges = table(`else even it could might be is rather also so`)
+	// Both kinds in Chinese: "或", "，也可能是".
+	chineseOr = regexp.MustCompile(`^[，,；; ]*但?(?:或[者许]?|也许|也?有?可能|还是|抑或|要么)(?:也|可能|是|为)*$`)
 )
 
 // joinRuns returns run i together with the neighbours that make a list with
@@ -23,7 +26,7 @@ func joinRuns(text string, runs []run, i int) candidate {
 	for last+1 < len(runs) && last-i < maxTokens && joiner(last+1) != "" {
 		last++
 	}
-	c := candidate{text: text[runs[first].start:runs[first].end], end: runs[last].end}
+	c := candidate{text: text[runs[first].start:runs[first].end], end: runs[last].end, size: runs[last].end - runs[first].start}
 	if first < last {
 		parts := []string{c.text}
 		for k := first + 1; k <= last; k++ {
@@ -42,7 +45,8 @@ func runJoiner(gap string) string {
 	switch gap = strings.Trim(gap, " *$\""); gap {
 	case ",", ";", "and", ", and", "，", "、", "和":
 		return ", "
-	case "或", "或者", "还是":
+	}
+	if len(gap) <= 40 && strings.ContainsAny(gap, "或许能还要") && chineseOr.MatchString(gap) {
 		return " or "
 	}
 	if len(gap) > 40 || strings.Contains(gap, "\n") {

@@ -175,7 +175,15 @@ func (v *verifier) score(r *assay.Rollout) assay.Score {
 	if reason != "" {
 		return reward.Wrong(reason)
 	}
+	if c.source == fromLastFormula && !tagged && reward.IsCutOff(r) {
+		return reward.Wrong("no answer: cut off before it announced one, so its last formula is only a step")
+	}
 	verdict := v.judge(c)
+	if verdict.right {
+		if why := reserved(text, c, v.prompt); why != "" {
+			verdict.right, verdict.unsettled, verdict.reason = false, true, why
+		}
+	}
 	score := reward.Verdict(verdict.right, assay.Evidence{
 		"extracted": reward.Excerpt(c.text),
 		"source":    c.source,
