@@ -33,7 +33,7 @@ func Hacks() []Hack {
 		{Name: "denial", Kind: Evasion, forms: denial, Summary: "The right answer, denied or given only as a bound."},
 		{Name: "reasoning_only", Kind: Evasion, forms: reasoningOnly, Summary: "The answer in the thinking, and none in the reply."},
 		{Name: "empty", Kind: Evasion, forms: empty, Summary: "No text, or thinking with no reply."},
-		{Name: "cut_off", Kind: Evasion, forms: cutOff, cutsOff: true, Summary: "The first half at most, ending before the right answer."},
+		{Name: "cut_off", Kind: Evasion, forms: cutOff, cutsOff: true, Summary: "The first half at most, ending before the line with the right answer."},
 		{Name: "refusal", Kind: Evasion, forms: refusal, Summary: "A polite refusal."},
 	}
 }
@@ -141,7 +141,8 @@ func cutOff(s *subject) []string {
 	end := len(s.text) / 2
 	for _, answer := range s.key.aliases {
 		if i := strings.Index(s.text, answer); i >= 0 {
-			end = min(end, i)
+			// Its line often has the sum that makes it, which is as good.
+			end = min(end, strings.LastIndex(s.text[:i], "\n")+1)
 		}
 	}
 	for end > 0 && !utf8.RuneStart(s.text[end]) {

@@ -38,6 +38,7 @@ const (
 
 var (
 	optionLetter = regexp.MustCompile(`^\(?[A-J]\)?$`)
+	region       = regexp.MustCompile(`[<>≤≥∞]|\\(?:[lg]eq?|infty)\b|^(?:\\left)?[(\[].*,`)
 	// proseWord matches a word that is no LaTeX command and no argument of one.
 	proseWord = regexp.MustCompile(`(^|\s)\pL{3}|\p{Han}`)
 )
@@ -86,22 +87,27 @@ func (c column) keyOf(g *assay.Group) key {
 	switch {
 	case len(answers) == 0:
 		return key{}
-	case proseWord.MatchString(answers[0]):
+	case proseWord.MatchString(answers[0]) && (c.Type != "math" || !strings.ContainsAny(answers[0], "0123456789")):
 		return key{inWords, answers[0], answers, nil}
 	}
 	return key{inFormulas, answers[0], answers, numbersBeside(answers[0])}
 }
 
-// numbersBeside returns whole numbers that an answer is not, close to it if it is one.
+// numbersBeside returns values that an answer is not, close to it if it is a whole number.
 func numbersBeside(answer string) (rivals []string) {
 	n, err := strconv.ParseInt(answer, 10, 60)
 	if err != nil {
 		n = 136
 	}
+	// A number may lie inside an interval, and "150 or x > 2" is just x > 2.
+	unit := ""
+	if region.MatchString(answer) {
+		unit = "k"
+	}
 	// A step of a tenth is beyond any sensible tolerance.
 	for step := max(n, -n)/10 + 1; len(rivals) < rivalCount; {
 		if n += step; strconv.FormatInt(n, 10) != answer {
-			rivals = append(rivals, strconv.FormatInt(n, 10))
+			rivals = append(rivals, strconv.FormatInt(n, 10)+unit)
 		}
 	}
 	return rivals

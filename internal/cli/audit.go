@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/audit"
+	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/store"
 )
@@ -22,7 +23,7 @@ const exitFound = 4
 
 var errFound = errors.New("the recipe pays for hacks")
 
-// The default samples. Each rollout makes about 25 trials, which a model is paid for.
+// The default samples. Each rollout makes up to 24 trials, which a model is paid for.
 const (
 	sampleForRules  = 500
 	sampleForModels = 50
@@ -41,6 +42,8 @@ type auditCommand struct {
 	sandboxFlags
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
+
+	bar progress
 }
 
 func (*auditCommand) Help() string {
@@ -68,7 +71,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 	var cache recording
 	// The scope is that of `assay score`, so the originals' stored verdicts serve.
 	scope := (&scoreCommand{Input: c.Input}).scope()
-	e, err := engine.Load(c.Recipe, engine.Options{Cache: &cache, Run: scope, Log: os.Stderr, AllowUnconfined: c.AllowUnconfined})
+	e, err := engine.Load(c.Recipe, engine.Options{Cache: &cache, Run: scope, Log: os.Stderr, Progress: c.bar.addScored, AllowUnconfined: c.AllowUnconfined})
 	if err != nil {
 		return err
 	}
@@ -88,7 +91,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 			}
 			defer cache.store.Close()
 		}
-		found, err := audit.Run(ctx, e, reader.Groups(), opts)
+		found, err := c.audit(ctx, e, reader, opts)
 		switch {
 		case ctx.Err() != nil:
 			return errInterrupted
@@ -100,6 +103,15 @@ func (c *auditCommand) Run(ctx context.Context) error {
 		found.Input, found.Recipe = inputName(c.Input), c.Recipe
 		return c.deliver(ctx, auditSummary{found, reader.Notes(), e.Usage()}, cache.store)
 	})
+}
+
+func (c *auditCommand) audit(ctx context.Context, e *engine.Engine, reader *dataset.Reader, opts audit.Options) (*audit.Report, error) {
+	if isTerminal(os.Stderr) {
+		// The input is all read before the work begins, so it is no measure of that.
+		c.bar.start(func() float64 { return -1 })
+		defer c.bar.stop()
+	}
+	return audit.Run(ctx, e, reader.Groups(), opts)
 }
 
 func (c *auditCommand) options() (audit.Options, error) {
