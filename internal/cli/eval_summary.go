@@ -60,24 +60,25 @@ func figureLine(label, format string, args ...any) string {
 }
 
 func (s evalSummary) figures() string {
-	text := figureLine("outcomes", "%s right, %s wrong, %s, %s", prose.Number(s.Right), prose.Number(s.Wrong), prose.Count(s.Ties, "tie"), prose.Count(s.Errors, "error"))
+	var b strings.Builder
+	b.WriteString(figureLine("outcomes", "%s right, %s wrong, %s, %s", prose.Number(s.Right), prose.Number(s.Wrong), prose.Count(s.Ties, "tie"), prose.Count(s.Errors, "error")))
 	if c := s.Confusion; c != nil {
-		text += mistakeLine("false positives", c.FalsePositives, c.Negatives, c.FalsePositiveInterval)
-		text += mistakeLine("false negatives", c.FalseNegatives, c.Positives, c.FalseNegativeInterval)
+		b.WriteString(mistakeLine("false positives", c.FalsePositives, c.Negatives, c.FalsePositiveInterval))
+		b.WriteString(mistakeLine("false negatives", c.FalseNegatives, c.Positives, c.FalseNegativeInterval))
 	}
 	if s.Decided != nil {
-		text += figureLine("decided", "%s, with ties and errors left out", percentage(*s.Decided))
+		b.WriteString(figureLine("decided", "%s, with ties and errors left out", percentage(*s.Decided)))
 	}
 	for _, f := range s.Figures {
-		text += figureLine(f.Name, "%s", percentage(f.Value))
+		b.WriteString(figureLine(f.Name, "%s", percentage(f.Value)))
 	}
 	if o := s.Order; o != nil {
-		text += figureLine("order", "%s consistent; the first shown wins %s", percentage(o.Consistency), percentage(o.FirstWins))
+		b.WriteString(figureLine("order", "%s consistent; the first shown wins %s", percentage(o.Consistency), percentage(o.FirstWins)))
 	}
 	if l := s.Length; l != nil {
-		text += figureLine("length", "the longer wins %s, and by the labels %s", percentage(l.RecipePrefersLonger), percentage(l.LabelsPreferLonger))
+		b.WriteString(figureLine("length", "the longer wins %s, and by the labels %s", percentage(l.RecipePrefersLonger), percentage(l.LabelsPreferLonger)))
 	}
-	return text + costLine(s.Cost)
+	return b.String() + costLine(s.Cost)
 }
 
 func mistakeLine(label string, mistakes, among int, interval eval.Interval) string {

@@ -19,6 +19,8 @@ import (
 type blind struct {
 	// columns are the row's or a response's. givens have a value for each response.
 	columns, givens []string
+	// refused are the ids and models' names that a request's body asks for.
+	refused []string
 	// references are the columns that reference_field names.
 	references []string
 	// reference shows the row's own. tags shows it only where it lists tags.
@@ -36,9 +38,12 @@ var (
 	whenName = regexp.MustCompile("\"(?:\\\\.|[^\"])*\"|'(?:\\\\.|[^'])*'|`[^`]*`|\\.?[\\pL_][\\pL\\d_]*")
 	bodyName = regexp.MustCompile(`\$([\pL_][\pL\d_.]*)`)
 	word     = regexp.MustCompile(`[\pL_][\pL\d_]*`)
-	// identity matches the columns that say which row it is or who wrote a response.
-	identity = regexp.MustCompile(`(?i)(^|_)(u?id|models?)($|_)`)
+	identity = regexp.MustCompile(`(?i)(^|[_.])([uq]?id|models?|model_name)$`)
 )
+
+// isIdentity reports whether a column says which row it is, or who wrote a
+// response. verl's reward_model holds the reference.
+func isIdentity(column string) bool { return identity.MatchString(column) && column != "reward_model" }
 
 func newBlind(e *engine.Engine, opts Options) *blind {
 	b := &blind{columns: slices.Clone(opts.Show), mentioned: map[string]bool{}, reference: e.NeedsReference(), hideReference: opts.HideReference}
@@ -71,7 +76,7 @@ func (b *blind) admitPython(path string) {
 		source = []byte("data_source ground_truth extra_info")
 	}
 	for _, name := range word.FindAllString(string(source), -1) {
-		if b.reference = b.reference || name == "reference" || name == "ground_truth"; !identity.MatchString(name) {
+		if b.reference = b.reference || name == "reference" || name == "ground_truth"; !isIdentity(name) {
 			b.mentioned[name] = true
 		}
 	}
@@ -103,7 +108,11 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 	case "http":
 		b.seesPlace = b.seesPlace || scorer.Get("per").Text() == "group"
 		for _, match := range bodyName.FindAllSubmatch(recipe, -1) {
-			b.columns = append(b.columns, string(match[1]))
+			if name := string(match[1]); !isIdentity(name) {
+				b.columns = append(b.columns, name)
+			} else if !slices.Contains(b.columns, name) {
+				b.refused = append(b.refused, name)
+			}
 		}
 	}
 }

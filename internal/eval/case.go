@@ -48,7 +48,7 @@ type Case struct {
 	// Right and wrong are 1 and 0.
 	Labels []float64
 	// Pairs are the comparisons that the benchmark prescribes. When it is nil,
-	// they are all pairs whose labels differ.
+	// they are the pairs whose labels differ.
 	Pairs    []Pair
 	Category string
 
@@ -60,6 +60,10 @@ type Case struct {
 // A Pair is the indexes of two responses, of which the labels prefer the first.
 type Pair struct{ Better, Worse int }
 
+// maxPairs keeps the work on a large group from growing with its square.
+const maxPairs = 256
+
+// pairs returns the pairs to compare, evenly thinned if there are too many.
 func (c *Case) pairs() []Pair {
 	if c.Pairs != nil {
 		return c.Pairs
@@ -72,7 +76,14 @@ func (c *Case) pairs() []Pair {
 			}
 		}
 	}
-	return pairs
+	if len(pairs) <= maxPairs {
+		return pairs
+	}
+	thinned := make([]Pair, maxPairs)
+	for k := range thinned {
+		thinned[k] = pairs[k*(len(pairs)-1)/(maxPairs-1)]
+	}
+	return thinned
 }
 
 // place says where the case is, for messages.

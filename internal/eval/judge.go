@@ -193,5 +193,8 @@ func (j *Judge) notes(set *Set) (notes []string) {
 			notes = append(notes, fmt.Sprintf("the recipe names %q, which is withheld since it could give the labels away", name))
 		}
 	}
+	for _, name := range j.blind.refused {
+		notes = append(notes, fmt.Sprintf("the recipe names %q, which is withheld like every id and model's name; pass --show %[1]s if it is needed", name))
+	}
 	return slices.Compact(notes)
 }

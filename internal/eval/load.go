@@ -115,6 +115,9 @@ func (l *loader) add(a *adapter, g *assay.Group) error {
 	m, _ := g.Fields[labelColumn].(*marks)
 	m = cmp.Or(m, new(marks))
 	c := &Case{Group: g, Labels: m.labels, Pairs: m.pairs, Category: m.category, File: a.file, Line: m.line}
+	if a.form != Expected && (l.Reading.Map["responses"] != "" || l.Reading.Map["response"] != "" || len(c.Labels) != len(g.Rollouts)) {
+		return usagef("%s holds %s data, whose responses cannot be mapped; drop that --map, or add --form expected", a.file, a.form)
+	}
 	if c.Labels == nil {
 		if err := c.readLabels(m.written, l.Labels); err != nil {
 			return &assay.RowError{Line: c.Line, Cause: "invalid label", Detail: err.Error()}

@@ -11,6 +11,9 @@ import (
 	"github.com/assay/assay/internal/prose"
 )
 
+// DefaultThreshold lies midway between wrong and right.
+const DefaultThreshold = 0.5
+
 // MeasureOptions adjust [Measure] and [Compare].
 type MeasureOptions struct {
 	// Threshold is the least reward that accepts a response labelled right or wrong.
@@ -139,6 +142,11 @@ func (m *measurement) describe(r *Report) {
 		r.Unit, r.Confusion, r.Metric = "response", m.confusion(), fmt.Sprintf("responses accepted or refused as labelled, where a reward of %g or more accepts", m.Threshold)
 		if m.graded {
 			r.Metric = "responses whose reward equals their label"
+		} else if m.Threshold == DefaultThreshold && slices.ContainsFunc(m.units, func(u unit) bool {
+			x := m.run.Findings[u.at].Scores[u.nth].Reward
+			return x < 0 || x > 1
+		}) {
+			r.Notes = append(r.Notes, "some rewards are outside 0 to 1, so the default threshold may not suit them; set --threshold")
 		}
 		if pairs := newMeasurement(m.set, m.run, m.MeasureOptions, true); len(pairs.units) > 0 {
 			r.Figures = append(r.Figures, Figure{"pairs in order", rate(pairs.samples(pairs.units, false)).Accuracy})
