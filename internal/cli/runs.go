@@ -209,7 +209,7 @@ func describeRun(r store.Run) string {
 type runsPruneCommand struct {
 	IDs       []int64 `arg:"" optional:"" name:"id" help:"The runs to remove."`
 	Keep      *int    `placeholder:"N" help:"Remove all but the newest N runs."`
-	OlderThan *age    `placeholder:"AGE" help:"Remove the runs older than this, such as 30d or 12h."`
+	OlderThan *age    `placeholder:"AGE" help:"Remove the runs older than this, such as 30d or 12h, and without --keep the eval and audit reports."`
 	Calls     bool    `help:"Remove the cached model calls, which would be paid for again: all, or those past --older-than."`
 }
 
@@ -269,6 +269,13 @@ func (c *runsPruneCommand) prune(ctx context.Context, s *store.Store) error {
 		return err
 	}
 	removed := prose.Count(n, "run")
+	if c.OlderThan != nil && c.Keep == nil {
+		if n, err = s.DeleteReports(ctx, cutoff); err != nil {
+			return err
+		} else if n > 0 {
+			removed += " and " + prose.Count(n, "report")
+		}
+	}
 	if c.Calls {
 		if n, err = s.DeleteCalls(ctx, cutoff); err != nil {
 			return err

@@ -105,7 +105,8 @@ func testRunReferences(t *testing.T, location string) {
 func testPruneGivesTheSpaceBack(t *testing.T, location string) {
 	s := mustOpen(t, location)
 	record(t, s, "", "kept\n")
-	large := record(t, s, "", strings.Repeat(strings.Repeat("x", 5000)+"\n", 2*stride+1))
+	noise := fmt.Sprint(keyOf(1), keyOf(2)) // PostgreSQL compresses the rest to less than its empty tables take
+	large := record(t, s, "", strings.Repeat(noise+strings.Repeat("x", 5000)+"\n", 2*stride+1))
 	before, err := s.Size(t.Context())
 	check(t, err)
 	check(t, s.Put(t.Context(), keyOf(1), []byte("paid for")))

@@ -32,7 +32,7 @@ func newArithmetic(recipe *recipe, result *assay.Result) *arithmetic {
 			names[name] = true
 		}
 		if o.Reward != nil && o.FailedGate == "" {
-			compared = append(compared, *o.Reward)
+			compared = append(compared, *o.Reward+o.OverlongPenalty)
 		}
 	}
 	a.n = float64(len(compared))
@@ -99,18 +99,19 @@ func (a *arithmetic) sum(o *assay.Outcome) (steps []step) {
 		default:
 			x = *score.Value
 		}
-		terms = append(terms, operand(c.Weight)+" × "+operand(x))
+		terms = append(terms, product(c.Weight, x))
 	}
+	steps = append(steps, step{"reward", strings.Join(terms, " + "), *o.Reward})
 	if o.OverlongPenalty != 0 {
-		terms = append(terms, operand(o.OverlongPenalty)+" for its length")
+		steps = append(steps, step{"overlong", operand(*o.Reward) + " − " + operand(-o.OverlongPenalty), *o.Reward + o.OverlongPenalty})
 	}
-	return append(steps, step{"reward", strings.Join(terms, " + "), *o.Reward})
+	return steps
 }
 
 // compare adds the steps that set a rollout against its group.
 func (a *arithmetic) compare(o *assay.Outcome, steps []step) []step {
 	add := func(formula string, x float64) []step { return append(steps, step{a.estimator, formula, x}) }
-	switch r := *o.Reward; {
+	switch r := *o.Reward + o.OverlongPenalty; {
 	case a.estimator == "brpo":
 		return add("the reward itself", r)
 	case a.n < 2 && len(a.result.Rollouts) == 1 && a.epsilon != trlEpsilon:
@@ -150,11 +151,11 @@ func (a *arithmetic) decouple(o *assay.Outcome, steps []step) []step {
 		if recorded, ok := o.Z[c.Name]; ok {
 			z.Result = recorded
 		}
-		steps, terms, total = append(steps, z), append(terms, operand(c.Weight)+" × "+operand(z.Result)), total+c.Weight*z.Result
+		steps, terms, total = append(steps, z), append(terms, product(c.Weight, z.Result)), total+c.Weight*z.Result
 	}
 	steps = append(steps, step{"Σ weight × z", strings.Join(terms, " + "), total})
 	if kappa := a.result.Kappa; kappa != nil && o.Kept {
-		steps = append(steps, step{"× κ", operand(total) + " × " + number(*kappa) + ", the share kept", total * *kappa})
+		steps = append(steps, step{"× κ", product(total, *kappa) + ", the share kept", total * *kappa})
 	}
 	return steps
 }
@@ -165,6 +166,9 @@ func standardised(x, mean, std float64) string {
 	}
 	return fmt.Sprintf("(%s − %s) / %s", number(x), operand(mean), number(std))
 }
+
+// product is never broken over lines.
+func product(a, b float64) string { return operand(a) + "\u00a0×\u00a0" + operand(b) }
 
 // operand brackets a negative number.
 func operand(x float64) string {

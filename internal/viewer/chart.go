@@ -115,8 +115,7 @@ func histogram(title string, values []float64) chart {
 	n := float64(len(values))
 	xs := newScale(low-width/2, high+width/2, plotLeft, plotRight)
 	ys := newScale(0, float64(slices.Max(counts[:]))/n, plotBottom, plotTop)
-	mean, _ := moments(values)
-	c := chart{Title: title, Note: "mean " + number(math.Round(mean*1e6)/1e6), X: xs.ticks(0, number), Y: ys.ticks(0, percent)}
+	c := chart{Title: title, Note: number(low) + " to " + number(high), X: xs.ticks(0, number), Y: ys.ticks(0, percent)}
 	for i, count := range counts {
 		if count > 0 {
 			x, top := low+float64(i)*width, min(ys.at(float64(count)/n), plotBottom-1)
@@ -147,7 +146,7 @@ func lengthCurve(title string, points []point, correlation float64) chart {
 	}
 	c := curve(title, levels, number)
 	if !math.IsNaN(correlation) {
-		c.Note = "r = " + signed(math.Round(correlation*100)/100) + " within groups"
+		c.Note = "r = " + signed(math.Round(correlation*100)/100)
 	}
 	return c
 }

@@ -80,7 +80,9 @@ func (s *site) askedGroup(r *http.Request, run store.Run) (page, error) {
 	if err != nil || n >= len(texts.omitted) {
 		return nil, refusef(http.StatusNotFound, "The group has no such text.")
 	}
-	return &plainPage{text: texts.omitted[n]}, nil
+	f := s.runFrame("whole", "The whole text", "", run, noTab)
+	f.Trail = append(f.Trail, link{Text: p.Title, URL: fmt.Sprintf("%s?from=%d", s.groupLink(run, seq), from)})
+	return &textPage{f, pieces(texts.omitted[n])}, nil
 }
 
 // group builds the page of a run's line seq. The input may be nil.
@@ -93,7 +95,7 @@ func (s *site) group(run store.Run, recipe *recipe, seq int, line []byte, input 
 	if result.Error != "" {
 		title = "Rejected row"
 	}
-	p := &groupPage{frame: s.runFrame("group", title, url, run, "group"), Result: result, Estimator: recipe.estimator}
+	p := &groupPage{frame: s.runFrame("group", title, url, run, noTab), Result: result, Estimator: recipe.estimator}
 	if !s.offline && seq > 0 {
 		p.Neighbours = append(p.Neighbours, link{Text: "← Previous", URL: s.groupLink(run, seq-1)})
 	}

@@ -192,7 +192,7 @@ func (p *overviewPage) drawSample(sample *sample, rewards []reward) {
 	for _, r := range withSum(rewards) {
 		draw(cmp.Or(r.Name, summed), scoreOf(r.Name))
 	}
-	draw("Advantage, where kept", advantageOf)
+	draw("Advantage, if kept", advantageOf)
 
 	if p.Columns = slices.DeleteFunc(slices.Clone(rewards), func(r reward) bool { return r.Gate }); len(p.Columns) < 2 {
 		return
@@ -201,7 +201,7 @@ func (p *overviewPage) drawSample(sample *sample, rewards []reward) {
 		row := make([]heat, len(shares))
 		for i, share := range shares {
 			if row[i].Share = share; share > 0 {
-				row[i].Shade = min(int(share*8)+1, 4)
+				row[i].Shade = min(int(share*6)+1, 4)
 			}
 		}
 		p.Matrix = append(p.Matrix, row)

@@ -72,12 +72,6 @@ func (s *site) runFrame(template, title, url string, run store.Run, tab store.Fi
 	return f
 }
 
-// A plainPage is one text, whole, with no markup.
-type plainPage struct {
-	frame
-	text string
-}
-
 // writeDocument wraps the pages that body writes.
 func writeDocument(w io.Writer, title string, body func() error) error {
 	err := templates().ExecuteTemplate(w, "document", map[string]any{"Title": title, "Policy": policy, "Style": template.CSS(stylesheet)})

@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 
@@ -85,6 +84,9 @@ type link struct {
 	Text, URL string
 	Current   bool
 }
+
+// noTab stands for a page of a run that is neither its overview nor a list.
+const noTab store.Filter = "none"
 
 // tabs returns the links between a run's pages. The overview has no filter.
 func (s *site) tabs(run store.Run, current store.Filter) []link {
@@ -169,11 +171,6 @@ func send(w http.ResponseWriter, p page, err error) {
 	h.Set("X-Content-Type-Options", "nosniff")
 	h.Set("Referrer-Policy", "no-referrer")
 	h.Set("Cache-Control", "no-store")
-	if plain, ok := p.(*plainPage); ok {
-		h.Set("Content-Type", "text/plain; charset=utf-8")
-		_, _ = io.WriteString(w, plain.text)
-		return
-	}
 	var body bytes.Buffer
 	if err := writeDocument(&body, p.head().Title, func() error { return writePage(&body, p) }); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
