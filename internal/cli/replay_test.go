@@ -79,6 +79,14 @@ func TestServedWeightsSurviveRacesAndReplay(t *testing.T) {
 		}
 	}
 
+	// A length is estimated from bytes that the store cannot keep.
+	stray := "{\"run\": \"r\", \"groups\": [{\"reference\": \"gold\", \"responses\": [\"\xff\xfe\xff\xfe\", \"a longer answer\"]}]}"
+	response, err := http.Post(b.url+"/v1/score", "application/json", strings.NewReader(stray))
+	if err != nil {
+		t.Fatal(err)
+	}
+	response.Body.Close()
+
 	// Each request was whitened alone, though several share a step.
 	withoutModels(t)
 	for run, code := range map[string]int{"r": exitIncomplete, "r-eval": exitIncomplete, "rows": exitOK} {

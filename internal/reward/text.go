@@ -75,6 +75,10 @@ func Tokens(r *assay.Rollout) (n int, estimated bool) {
 }
 
 func quarterTokens(text string) int {
+	// The store writes a stray byte as U+FFFD, and a replay must find the same length.
+	if !utf8.ValidString(text) {
+		text = string([]rune(text))
+	}
 	n := len(text)
 	if utf8.RuneCountInString(text) == n {
 		return n
