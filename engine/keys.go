@@ -33,7 +33,7 @@ type advantageKeys struct {
 type weightingKeys struct {
 	Reference   string  `key:"reference" help:"The file that assay calibrate wrote, relative to the recipe. It is required."`
 	Adaptive    bool    `key:"adaptive" default:"false" help:"Move the weights at each step by three factors: weakness, risk and redundancy."`
-	Alpha       float64 `key:"alpha" default:"0.5" min:"0" max:"1000" help:"How much a reward gains for being below its target."`
+	Alpha       float64 `key:"alpha" default:"0.5" min:"0" max:"1000" help:"How much a reward gains for being below its goal."`
 	Beta        float64 `key:"beta" default:"0.5" min:"0" max:"1000" help:"How much it gains for rollouts below the reference."`
 	Gamma       float64 `key:"gamma" default:"1" min:"0" max:"1000" help:"How much it loses for agreeing with the other rewards."`
 	Floor       float64 `key:"floor" default:"0.1" min:"0" max:"1" help:"The part of the whole weight that is always shared equally."`
@@ -64,6 +64,6 @@ type columnKeys struct {
 	Gate     bool     `key:"gate" default:"false" help:"Make the reward a requirement instead of a column: a rollout that fails it ranks below all that pass."`
 	Needs    []string `key:"needs" help:"Other rewards whose values this one reads."`
 	Category string   `key:"category" help:"The kind of quality that it measures: fundamental, expert, feedback, format or a name of your own. The summary ranks the commonest failures in each."`
-	Target   float64  `key:"target" default:"1" min:"-5" max:"5" help:"For adaptive weights, the mean to reach, in standard deviations above the reference."`
+	Target   float64  `key:"goal" default:"1" min:"-5" max:"5" help:"For adaptive weights, the mean to reach, in standard deviations above the reference."`
 	Risk     float64  `key:"risk" default:"1" min:"0" max:"1000" help:"For adaptive weights, how much a rollout below the reference matters. Give 2 to safety and compliance."`
 }

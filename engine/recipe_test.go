@@ -124,3 +124,14 @@ func TestDocsListEveryKey(t *testing.T) {
 		t.Errorf("no page has the keys of %s", name)
 	}
 }
+
+// A key that two structs took would be set in both, and checked against the bounds of both.
+func TestNoTypeTakesASharedKey(t *testing.T) {
+	for _, kind := range rewardTypes {
+		for _, f := range settings.Fields(kind.settings()) {
+			if settings.Takes(f.Key, new(scorerKeys), new(columnKeys)) {
+				t.Errorf("%s has the key %s, as every reward does", kind.name, f.Key)
+			}
+		}
+	}
+}

@@ -8,14 +8,6 @@ import (
 	"github.com/assay/assay/internal/reward"
 )
 
-// isCutOff reports whether generation hit its limit, in the words of OpenAI,
-// Anthropic or slime.
-func isCutOff(r *assay.Rollout) bool {
-	return r.FinishReason != "" && slices.ContainsFunc([]string{"length", "max_tokens", "truncated"}, func(reason string) bool {
-		return strings.EqualFold(r.FinishReason, reason)
-	})
-}
-
 // prepared returns the group with each rollout's Text as the policy wrote it
 // in full, so that no reward needs to know how the trainer delivered it.
 func (e *Engine) prepared(g *assay.Group) *assay.Group {

@@ -80,7 +80,7 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	return scores, nil
 }
 
-func (s *scorer) isWrong(r *assay.Rollout) bool { return s.cutOffIsWrong && isCutOff(r) }
+func (s *scorer) isWrong(r *assay.Rollout) bool { return s.cutOffIsWrong && reward.IsCutOff(r) }
 
 func (s *scorer) withReference(g *assay.Group) *assay.Group {
 	if s.referenceField == "" {

@@ -61,7 +61,7 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 		if s.matrix.Tokens[i] = tokens; estimated {
 			s.matrix.Tokens[i] = max(tokens, 1)
 		}
-		if e.truncated == "mask" && isCutOff(r) {
+		if e.truncated == "mask" && reward.IsCutOff(r) {
 			s.matrix.Status[i] = advantage.Excluded
 		}
 	}

@@ -200,7 +200,7 @@ func (t *tally) inspect(g *assay.Group) {
 	for i := range g.Rollouts {
 		r := &g.Rollouts[i]
 		t.estimated += btoi(r.Tokens == nil)
-		t.cutOff += btoi(isCutOff(r))
+		t.cutOff += btoi(reward.IsCutOff(r))
 		t.withReason += btoi(r.FinishReason != "")
 		if thought, _, closes := strings.Cut(r.Text, reward.ThinkClose); closes {
 			t.closing++

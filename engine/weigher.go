@@ -98,7 +98,7 @@ func (b *builder) warnOfIdleKeys(node settings.Node, keys weightingKeys) {
 	}
 	for _, c := range b.columns {
 		if c.target != 1 || c.risk != 1 {
-			b.warn("The target and risk of %s have no effect without `adaptive: true` under weighting.", c.name)
+			b.warn("The goal and risk of %s have no effect without `adaptive: true` under weighting.", c.name)
 		}
 	}
 	if name := b.estimator.String(); node.Present() && (strings.HasPrefix(name, "gdpo") || strings.HasPrefix(name, "gd2po")) {

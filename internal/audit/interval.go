@@ -1,9 +1,10 @@
 package audit
 
-import "math"
+import (
+	"math"
 
-// z is the normal quantile of a 95% interval.
-const z = 1.959963984540054
+	"github.com/assay/assay/internal/interval"
+)
 
 // clustered holds observations by the group that they came from. Those of one
 // group rise and fall together, so it is groups that count as evidence.
@@ -67,10 +68,8 @@ func (c clustered) share() *Estimate {
 	} else if variance > 0 {
 		n = min(n, p*(1-p)/variance)
 	}
-	centre := (p + z*z/(2*n)) / (1 + z*z/n)
-	margin := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n)) / (1 + z*z/n)
-	// Rounding must not leave the share outside its own interval.
-	return &Estimate{p, new(max(0, min(p, centre-margin))), new(min(1, max(p, centre+margin)))}
+	low, high := interval.Wilson(p, n)
+	return &Estimate{p, &low, &high}
 }
 
 // student returns the quantile of a 95% interval under Student's t, to three figures.
@@ -80,5 +79,5 @@ func student(freedom int) float64 {
 	}
 	// Fisher's expansion in 1/freedom.
 	f := float64(freedom)
-	return z + 2.3723/f + 2.8225/(f*f) + 2.5558/(f*f*f)
+	return interval.Z + 2.3723/f + 2.8225/(f*f) + 2.5558/(f*f*f)
 }

@@ -11,6 +11,7 @@ rewards:
   concise:
     type: length                      # 1 at no tokens, falling to 0 at max
     max: 4096
+    needs: [correct]                  # only for right answers, or giving up would pay
     weight: 0.5
 
   # A gate is a requirement: who fails it ranks below all who pass.

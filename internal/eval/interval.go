@@ -1,9 +1,10 @@
 package eval
 
-import "math"
+import (
+	"math"
 
-// z is the normal quantile of a 95% interval.
-const z = 1.959963984540054
+	"github.com/assay/assay/internal/interval"
+)
 
 // A sample is one unit's score. Units of one cluster share a prompt, and so
 // are not independent. An estimate is the mean of its strata's means.
@@ -62,10 +63,9 @@ func rate(samples []sample) Rate {
 	if variance := sumOfSquares(deviations) * n / max(n-1, 1); variance > noise*noise && p > 0 && p < 1 {
 		n = min(p*(1-p)/variance, float64(len(samples)))
 	}
-	centre := (p + z*z/(2*n)) / (1 + z*z/n)
-	half := z * math.Sqrt(p*(1-p)/n+z*z/(4*n*n)) / (1 + z*z/n)
+	low, high := interval.Wilson(p, n)
 	// RewardBench 2's Ties may be a little outside 0 to 1.
-	return Rate{estimate, len(samples), Interval{min(max(centre-half, 0), estimate), max(min(centre+half, 1), estimate)}}
+	return Rate{estimate, len(samples), Interval{min(low, estimate), max(high, estimate)}}
 }
 
 // difference estimates a mean of paired differences. Its interval is Agresti
@@ -74,6 +74,6 @@ func difference(samples []sample) (float64, Interval) {
 	estimate, sums, _ := weigh(samples)
 	n := float64(len(sums))
 	net := n * estimate
-	half := z * math.Sqrt(n*n*sumOfSquares(sums)+1-net*net/(n+2)) / (n + 2)
+	half := interval.Z * math.Sqrt(n*n*sumOfSquares(sums)+1-net*net/(n+2)) / (n + 2)
 	return estimate, Interval{max(net/(n+2)-half, -1), min(net/(n+2)+half, 1)}
 }

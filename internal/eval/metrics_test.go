@@ -218,7 +218,7 @@ func TestIntervals(t *testing.T) {
 	if i := single.Interval; math.Abs(i.Low-0.7112) > 1e-3 || math.Abs(i.High-0.8666) > 1e-3 {
 		t.Errorf("got %v, want Wilson's 0.711 to 0.867", i)
 	}
-	near(t, "no variance", rate(clustered(10, 8, 10)).Interval.Low, 10/(10+z*z))
+	near(t, "no variance", rate(clustered(10, 8, 10)).Interval.Low, 10/(10+1.959963984540054*1.959963984540054))
 	if _, i := difference(clustered(50, 4, 2)); i.Low > 0 {
 		t.Errorf("two prompts of 50 proved a difference: %v", i)
 	}
