@@ -123,6 +123,13 @@ func (r *Result) word(written []byte) string {
 	return word
 }
 
+// Keep returns the result, without its ID, in memory that the next Read leaves alone.
+func (r *Result) Keep() Result {
+	kept := Result{Step: r.Step, Rejected: r.Rejected, Rollouts: r.Rollouts, scores: r.scores}
+	r.Rollouts, r.scores = make([]Rollout, 0, len(r.Rollouts)), make([]Score, 0, len(r.scores))
+	return kept
+}
+
 // Name returns the group's id.
 func (r *Result) Name() string { return unescape(r.ID) }
 

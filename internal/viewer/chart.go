@@ -128,7 +128,7 @@ func histogram(title string, values []float64) chart {
 
 // lengthCurve draws the mean for each tenth or so of at least one rollout, by length.
 func lengthCurve(title string, points []point, correlation float64) chart {
-	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
+	slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
 	var levels []level
 	for size := max(len(points)/12, min(len(points)/4, 8), 1); len(points) > 0; {
 		n := min(size, len(points))

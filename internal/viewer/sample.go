@@ -15,9 +15,9 @@ import (
 
 // How much a page reads of a run. Nobody waits on a click for an offline file, so it reads more.
 const (
-	sampleGroups = 1500
-	sampleBytes  = 4 << 20 // of results, and as much again of inputs
-	offlineScale = 20
+	sampleGroups = 1000
+	sampleBytes  = 3 << 20 // of results, and as much again of inputs
+	offlineScale = 10
 )
 
 // A sample is some groups from all over a run.
@@ -39,6 +39,7 @@ func (s *site) sample(ctx context.Context, run store.Run) (*sample, error) {
 		scale = offlineScale
 	}
 	all, seqs := &sample{of: run.Results}, spread(run.Results, sampleGroups*scale)
+	var result skim.Result
 	var lineBytes, inputBytes int
 	// Inputs are far larger than results, so only the first groups come with theirs.
 	for _, inputs := range []bool{true, false} {
@@ -46,8 +47,8 @@ func (s *site) sample(ctx context.Context, run store.Run) (*sample, error) {
 			if err != nil {
 				return nil, err
 			}
-			g := sampled{seq: e.Seq}
-			g.Read(e.Line)
+			result.Read(e.Line)
+			g := sampled{Result: result.Keep(), seq: e.Seq}
 			if input := parseInput(e.Input); input != nil && len(input.Rollouts) == len(g.Rollouts) {
 				for i := range input.Rollouts {
 					g.tokens = append(g.tokens, length(&input.Rollouts[i]))

@@ -211,14 +211,14 @@ func TestOlderRunIsSampledAndSaysSo(t *testing.T) {
 		groups = append(groups, given(i, [2]any{0, 0}, [2]any{1, 1}))
 	}
 	run := record(t, s, "old", twoRewards, append(groups, given(9999, [2]any{0, nil}, [2]any{1, 1}))...)
-	wantWords(t, s, 200, "/runs/1", "Each point pools 84 steps. From every group.", "From a sample of 1,500 of the 3,001 groups", "b not given 1")
+	wantWords(t, s, 200, "/runs/1", "Each point pools 84 steps. From every group.", "From a sample of 1,000 of the 2,001 groups", "b not given 1")
 
 	// This is how the migration leaves a run of format 1.
 	db, err := sql.Open("sqlite", s.String()+"?_pragma=busy_timeout(10000)")
 	check(t, err)
 	_, err = db.Exec(`UPDATE runs SET tallied = 0; UPDATE results SET conflicted = NULL, failed = NULL, peak = NULL; DELETE FROM tallies; DELETE FROM inputs`)
 	check(t, errors.Join(err, db.Close()))
-	wantWords(t, s, 200, "/runs/1", "are estimates. From a sample of 1,500", "Over steps", "No lengths are known")
+	wantWords(t, s, 200, "/runs/1", "are estimates. From a sample of 1,000", "Over steps", "No lengths are known")
 	wantWords(t, s, 200, "/runs/1/groups?show=failed", "q9999")
 	wantWords(t, s, 200, "/runs/1/groups/0", "was not recorded", "z of a")
 
