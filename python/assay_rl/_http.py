@@ -9,13 +9,16 @@ import socket
 import ssl
 import sys
 import urllib.parse
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Coroutine
 from dataclasses import dataclass
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
 
 _CONNECT_SECONDS = 10
 
 # What a broken or silent connection raises.
-FAULTS = (OSError, EOFError, http.client.HTTPException, asyncio.TimeoutError)
+FAULTS = (OSError, EOFError, http.client.HTTPException)
 
 
 @dataclass(frozen=True)
@@ -165,7 +168,7 @@ class AsyncPool:
         async with self._slots:
             stream = await self._connect(address)
             try:
-                reply, reusable = await asyncio.wait_for(
+                reply, reusable = await _within(
                     self._exchange(stream, address, request), request.timeout
                 )
             except BaseException:
@@ -198,7 +201,7 @@ class AsyncPool:
             if not (reader.at_eof() or writer.is_closing()):
                 return reader, writer
             writer.transport.abort()
-        reader, writer = await asyncio.wait_for(
+        reader, writer = await _within(
             asyncio.open_connection(
                 address.host, address.port, ssl=_tls() if address.tls else None
             ),
@@ -217,6 +220,20 @@ class AsyncPool:
         except (ValueError, asyncio.LimitOverrunError):
             raise http.client.HTTPException("the reply is not HTTP") from None
         return reply, reusable and writer.transport.get_write_buffer_size() == 0
+
+
+async def _within(work: Coroutine[Any, Any, _T], seconds: float | None) -> _T:
+    """Before Python 3.12, asyncio.wait_for loses a cancellation that comes as the work ends."""
+    if seconds is None:
+        return await work
+    task = asyncio.create_task(work)
+    try:
+        await asyncio.wait([task], timeout=seconds)
+    finally:
+        unfinished = task.cancel()
+    if unfinished:
+        raise TimeoutError("timed out")
+    return task.result()
 
 
 async def _read_reply(reader: asyncio.StreamReader) -> tuple[Reply, bool]:
