@@ -61,7 +61,7 @@ def test_rewards_reach_the_sample(executor, url):
 
 
 def test_prompt_that_lost_its_start(executor, url):
-    assert roll_out(executor(url), "<answer>4</answer><|im_end|>", max_length=120)["reward"] == 2
+    assert roll_out(executor(url), "<answer>4</answer><|im_end|>", max_length=108)["reward"] == 2
 
 
 def test_missing_score_leaves_no_reward_after_its_retries(executor, url):
