@@ -17,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+
 from assay_rl import Assay, AssayError
 from assay_rl.trainers import _shared
 

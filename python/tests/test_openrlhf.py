@@ -6,6 +6,7 @@ import sys
 from types import ModuleType, SimpleNamespace
 
 import pytest
+
 from assay_rl import Assay
 
 pytest.importorskip("openrlhf")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
+
 from assay_rl import Assay, AssayError
 from assay_rl.trainers import slime
 

@@ -21,14 +21,12 @@ os.environ.update(
 )
 pytest.importorskip("verl")
 
-import assay_rl.trainers.verl_trainer  # noqa: F401
 import hydra
 import numpy as np
 import ray
 import tokenizers
 import transfer_queue as tq
 import transformers
-from assay_rl import Assay, AssayError
 from omegaconf import OmegaConf
 from transfer_queue.controller import TransferQueueController
 from transfer_queue.storage.simple_storage import SimpleStorageUnit
@@ -36,6 +34,9 @@ from verl.experimental.agent_loop.agent_loop import AgentLoopMetrics, AgentLoopO
 from verl.experimental.reward_loop.reward_loop import RewardLoopWorker
 from verl.trainer.ppo.v1 import AgentLoopWorkerTQ, get_trainer_cls
 from verl.trainer.ppo.v1.replay_buffer import ReplayBuffer
+
+import assay_rl.trainers.verl_trainer  # noqa: F401
+from assay_rl import Assay, AssayError
 
 RECIPE = """
 rewards:
