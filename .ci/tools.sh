@@ -41,6 +41,15 @@ install_python_tools() {
   "$tools/venv/bin/pip" install --quiet --disable-pip-version-check -r .ci/requirements.txt
 }
 
+# install_trainer NAME makes the environment $tools/NAME from .ci/requirements-NAME.txt.
+install_trainer() {
+  [[ -x $tools/$1/bin/pip ]] || python3 -m venv "$tools/$1"
+  "$tools/$1/bin/pip" install --quiet --disable-pip-version-check --no-compile -r ".ci/requirements-$1.txt"
+}
+
+# py_test NAME FILE… runs Python tests in such an environment. A skip is a failure.
+py_test() { CI=1 "$tools/$1/bin/python" -m pytest -q "${@:2}"; }
+
 # install_bubblewrap prefers the system's package, which any user can run.
 install_bubblewrap() {
   command -v bwrap >/dev/null && return

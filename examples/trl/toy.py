@@ -10,7 +10,7 @@ Nothing here is particular to assay.
 import random
 from itertools import accumulate
 
-import tokenizers  # type: ignore[import-not-found, unused-ignore]
+import tokenizers
 import torch
 from datasets import Dataset
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast

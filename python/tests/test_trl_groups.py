@@ -6,7 +6,7 @@ import datetime
 import pytest
 
 from assay_rl import Assay
-from assay_rl.trainers.trl_groups import Encoder, Sample, groups_of
+from assay_rl.trainers._trl_groups import Encoder, Sample, groups_of
 
 
 def group(*columns, prompt="p", completion="c", reference=None, named=None):

@@ -19,8 +19,8 @@ require_version("trl", at_least="1.16", below="1.21")
 import torch  # noqa: E402
 from trl import GRPOConfig, GRPOTrainer  # noqa: E402
 
-from assay_rl.trainers.trl_groups import Encoder, Sample  # noqa: E402
-from assay_rl.trainers.trl_ranks import on_first_rank, own_part, score_batch  # noqa: E402
+from assay_rl.trainers._trl_groups import Encoder, Sample  # noqa: E402
+from assay_rl.trainers._trl_ranks import on_first_rank, own_part, score_batch  # noqa: E402
 
 __all__ = ["AssayGRPOTrainer", "reward_functions"]
 

@@ -12,7 +12,7 @@ from accelerate.utils import broadcast_object_list, gather_object
 
 from assay_rl import Assay, AssayError, Result
 from assay_rl.trainers._shared import rollouts_of
-from assay_rl.trainers.trl_groups import Encoder, Row, Sample, groups_of
+from assay_rl.trainers._trl_groups import Encoder, Row, Sample, groups_of
 
 _T = TypeVar("_T")
 
