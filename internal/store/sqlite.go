@@ -55,9 +55,11 @@ func connect(path, mode string, wait time.Duration, connections int) *sql.DB {
 		"_pragma": {
 			fmt.Sprintf("busy_timeout(%d)", wait.Milliseconds()),
 			"synchronous(NORMAL)",
-			"cache_size(-1024)",            // KiB
-			"wal_autocheckpoint(4000)",     // pages; lets the log start again under writes that never pause
-			"journal_size_limit(41943040)", // shrinks the log after a burst
+			"cache_size(-1024)", // KiB
+			// Under writes that never pause, only this lets the log start again. It
+			// stalls a commit for a sync, so it is rare: every 128 MiB.
+			"wal_autocheckpoint(16000)",
+			"journal_size_limit(150000000)", // shrinks the log after a burst
 		},
 	}
 	db := sql.OpenDB(connector("file:" + url.PathEscape(filepath.Clean(path)) + "?" + options.Encode()))
