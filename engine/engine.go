@@ -100,7 +100,7 @@ func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Resu
 		}
 	}
 	if t != nil {
-		for _, warning := range t.summary().Warnings {
+		for _, warning := range t.servedWarnings() {
 			request.Warn(warning)
 		}
 	}

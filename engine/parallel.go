@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/served"
 	"github.com/assay/assay/internal/slots"
 )
 
@@ -20,6 +21,9 @@ const (
 	lookahead = 32
 	// lookaheadBytes bounds the text in those groups.
 	lookaheadBytes = 32 << 20
+	// ownLanes is how many groups of a served request join the queues however
+	// long they are. Other requests may keep them long for good.
+	ownLanes = 16
 )
 
 // inOrder calls work for each group or rejected row, on several goroutines,
@@ -70,33 +74,49 @@ func inOrder[T any](
 		}
 		return nil
 	})
+	// Once no group is left to take, nobody need wait for room.
+	taking, allTaken := context.WithCancel(ctx)
+	defer allTaken()
+	next := func(ctx context.Context) (more bool, err error) {
+		j, more := <-pending
+		if !more {
+			allTaken()
+			return false, nil
+		}
+		result, err := work(ctx, j.group, j.rejected)
+		if err == nil {
+			j.done <- result
+		}
+		return err == nil, err
+	}
 	var worker func() error
-	worker = func() error {
+	worker = func() (err error) {
 		var replaced atomic.Bool
-		replace := func() {
+		ctx := slots.OnWait(ctx, func() {
 			if replaced.CompareAndSwap(false, true) {
 				tasks.Go(worker)
 			}
+		})
+		for more := true; more && !replaced.Load(); {
+			if e.awaitRoom(taking); ctx.Err() != nil {
+				return ctx.Err()
+			}
+			more, err = next(ctx)
 		}
-		ctx := slots.OnWait(ctx, replace)
-		for !replaced.Load() {
-			if err := e.awaitRoom(ctx); err != nil {
-				return err
-			}
-			j, ok := <-pending
-			if !ok {
-				break
-			}
-			result, err := work(ctx, j.group, j.rejected)
-			if err != nil {
-				return err
-			}
-			j.done <- result
-		}
-		return nil
+		return err
 	}
 	for range workers {
 		tasks.Go(worker)
+	}
+	if served.From(ctx) != nil && len(e.queues) > 0 {
+		for range ownLanes {
+			tasks.Go(func() (err error) {
+				for more := true; more && ctx.Err() == nil; {
+					more, err = next(ctx)
+				}
+				return err
+			})
+		}
 	}
 	tasks.Go(func() error {
 		for j := range ordered {

@@ -203,7 +203,7 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 	if r, ok := s.inner.(reward.Resource); ok {
 		b.addResource("reward "+env.Name, r)
 	}
-	if len(uses) == 1 && t.traits&asksNoChat != 0 {
+	if s.waits = len(uses) > 0; len(uses) == 1 && t.traits&asksNoChat != 0 {
 		uses[0].scalar = s.inner
 	}
 	b.needsReference = b.needsReference || t.traits&readsReference != 0 && s.referenceField == ""

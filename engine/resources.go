@@ -39,14 +39,13 @@ func (e *Engine) start(ctx context.Context) error {
 	return nil
 }
 
-// awaitRoom waits until no queue is long.
-func (e *Engine) awaitRoom(ctx context.Context) error {
+// awaitRoom waits until no queue is long, the context ends or a request's deadline passes.
+func (e *Engine) awaitRoom(ctx context.Context) {
 	timed, cancel := e.withDeadline(ctx)
 	defer cancel()
 	for _, q := range e.queues {
-		_ = q.AwaitRoom(timed) // Past the deadline, groups go on without waiting.
+		_ = q.AwaitRoom(timed)
 	}
-	return ctx.Err()
 }
 
 // withDeadline applies a served request's deadline, if there is anything to wait for.
@@ -64,7 +63,8 @@ func (e *Engine) scoped(ctx context.Context, g *assay.Group, reward string) cont
 	}
 	scope := llm.Scope{Run: e.run, Step: g.Step}
 	if r := served.From(ctx); r != nil {
-		scope.Run, scope.Used = r.Run, func(model string, u llm.Usage) { r.Used(reward, model, u) }
+		scope.Run, scope.Rates = r.Run, &r.Rates
+		scope.Used = func(model string, u llm.Usage) { r.Used(reward, model, u) }
 	}
 	return llm.WithScope(ctx, scope)
 }

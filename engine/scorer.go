@@ -20,6 +20,7 @@ type scorer struct {
 	traits         traits
 	referenceField string
 	threshold      *float64
+	waits          bool // for a model
 	cutOffIsWrong  bool
 	fallback       *scorer
 	askRejected    bool
@@ -53,6 +54,12 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	for i, score := range scores {
 		if s.referenceField != "" && score.Cause() == reward.CauseNoReference {
 			scores[i] = assay.Missing(reward.CauseNoReference, "the row has nothing in "+s.referenceField+", which reference_field names")
+		}
+	}
+	// A ranking from the comparisons that happened to be quick is not the recipe's.
+	if s.traits&comparesRollouts != 0 && s.waits && slots.Late(ctx, ctx.Err()) {
+		for i := range scores {
+			scores[i] = reward.Late()
 		}
 	}
 	if err != nil || s.fallback == nil {

@@ -197,6 +197,24 @@ func btoi(b bool) int {
 	return 0
 }
 
+// servedWarnings returns the warnings about one request. Of a lone rollout,
+// only what is said of the chat template means anything.
+func (t *tally) servedWarnings() []string {
+	switch {
+	case t.Rollouts > 1:
+		return t.summary().Warnings
+	case t.seemsPrefilled():
+		return []string{"The chat template seems to open the think block. " + setPrefilled}
+	}
+	return nil
+}
+
+const setPrefilled = "Set `thinking: prefilled`, or an answer in unfinished thinking will be paid."
+
+func (t *tally) seemsPrefilled() bool {
+	return !t.engine.prefilled && (t.onlyClosing > 0 || t.promptsOpenThinking)
+}
+
 func (t *tally) summary() *Summary {
 	e := t.engine
 	commonestFirst := func(a, b Failure) int { return b.Count - a.Count }
@@ -228,9 +246,9 @@ func (t *tally) summary() *Summary {
 	warn(t.unrewarded > 0, "No reward applied to %v of %v groups, so their advantages are 0.", t.unrewarded, t.Groups)
 	warn(t.lone > 0, "%v of %v groups have one rollout and so no baseline: verl's convention passes the reward through, TRL's gives 0. "+
 		"If rows belong together, name their column with --map id=COLUMN.", t.lone, t.Groups)
-	warn(!e.prefilled && (t.onlyClosing > 0 || t.promptsOpenThinking),
+	warn(t.seemsPrefilled(),
 		"The chat template seems to open the think block (%v of %v rollouts close one that they never opened). "+
-			"Set `thinking: prefilled`, or an answer in unfinished thinking will be paid.", t.onlyClosing, t.Rollouts)
+			setPrefilled, t.onlyClosing, t.Rollouts)
 	warn(e.prefilled && t.closing == 0, "The recipe has `thinking: prefilled`, but no rollout closes a think block, so none has an answer.")
 	warn(t.cutOff > 0, "%v of %v rollouts were cut off, and handled by `truncated: %s`.", t.cutOff, t.Rollouts, e.truncated)
 	warn(t.withReason == 0 && e.truncated != "score", "`truncated: %s` had no effect, as no rollout has a `finish_reason`.", e.truncated)

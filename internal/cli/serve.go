@@ -33,7 +33,7 @@ type serveCommand struct {
 
 	Rows            rowLimits      `embed:"" group:"Limits:"`
 	MaxRequestBytes settings.Bytes `group:"Limits:" default:"256MiB" placeholder:"SIZE" help:"Refuse a larger request (default: ${default})."`
-	MaxHeldBytes    settings.Bytes `group:"Limits:" default:"512MiB" placeholder:"SIZE" help:"Answer 429 beyond this size of requests at once (default: ${default})."`
+	MaxHeldBytes    settings.Bytes `group:"Limits:" default:"1GiB" placeholder:"SIZE" help:"Answer 429 beyond this size of requests at once, as parsed (default: ${default})."`
 	MaxRequests     int            `group:"Limits:" default:"4096" placeholder:"N" help:"Answer 429 beyond this many requests at once (default: ${default})."`
 	MaxRollouts     int            `group:"Limits:" default:"262144" placeholder:"N" help:"Answer 429 beyond this many rollouts at once (default: ${default})."`
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"sync"
-	"sync/atomic"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
@@ -20,8 +19,9 @@ import (
 type pool struct {
 	*slots.Pool
 	program program
-	workers []*worker // each belongs to whoever holds its slot
-	closed  atomic.Bool
+	workers []*worker       // each belongs to whoever holds its slot
+	life    context.Context // ends at Close
+	end     context.CancelFunc
 
 	mu    sync.Mutex
 	about *description // nil until Start has succeeded
@@ -30,7 +30,8 @@ type pool struct {
 var _ reward.Resource = (*pool)(nil)
 
 func newPool(p program, size int) *pool {
-	return &pool{Pool: slots.New(size), program: p, workers: make([]*worker, size)}
+	life, end := context.WithCancel(context.Background())
+	return &pool{Pool: slots.New(size), program: p, workers: make([]*worker, size), life: life, end: end}
 }
 
 // Start imports the function in one worker.
@@ -84,23 +85,45 @@ func (p *pool) withWorker(ctx context.Context, use func(*worker) error) error {
 	if err != nil {
 		return err
 	}
-	defer p.Release(slot)
-	if p.closed.Load() {
-		return errors.New("the workers have been stopped")
-	}
-	if w := p.workers[slot]; w == nil || w.dead() {
-		if p.workers[slot], err = p.program.start(ctx); err != nil {
-			return err
+	// An import can outlast a request's deadline, so it goes on if the caller leaves.
+	ready := make(chan error)
+	go func() {
+		err := p.revive(slot)
+		select {
+		case ready <- err:
+		case <-ctx.Done():
+			p.Release(slot)
 		}
+	}()
+	select {
+	case err = <-ready:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer p.Release(slot)
+	if err != nil {
+		return err
 	}
 	return use(p.workers[slot])
 }
 
+// revive starts a slot's worker unless it is running.
+func (p *pool) revive(slot int) (err error) {
+	if p.life.Err() != nil {
+		return errors.New("the workers have been stopped")
+	}
+	if w := p.workers[slot]; w == nil || w.dead() {
+		p.workers[slot], err = p.program.start(p.life)
+	}
+	return err
+}
+
 // Close waits for the calls in flight, and stops the workers.
 func (p *pool) Close() error {
-	if p.closed.Swap(true) {
+	if p.life.Err() != nil {
 		return nil
 	}
+	p.end()
 	p.Drain()
 	var stopping sync.WaitGroup
 	for _, w := range p.workers {

@@ -23,6 +23,7 @@ type Python struct {
 	Completions string        `key:"completions" default:"auto" enum:"auto,text,messages" help:"The form in which a TRL function gets prompts and completions."`
 	Kwargs      any           `key:"kwargs" help:"Keywords to add to every call, like verl's reward_kwargs."`
 	Factory     any           `key:"factory" help:"For a class, or a function that returns the reward function: the keywords to call it with, once in each worker."`
+	Groupwise   bool          `key:"groupwise" default:"false" help:"Say that it compares the rollouts of a group, so that it is never given one alone."`
 	Python      string        `key:"python" help:"The interpreter, 3.9 or later. Without it ASSAY_PYTHON, or else python3."`
 	Workers     int           `key:"workers" min:"1" max:"1024" help:"The most processes, each making one call at a time. Without it one for each core, up to 8."`
 	Timeout     time.Duration `key:"timeout" default:"1m" help:"The longest that one call may take."`
@@ -40,6 +41,9 @@ func (s *Python) New(env reward.Env) (assay.Scorer, error) {
 
 // ReadsReference implements [reward.MayReadReference]. A TRL function names its own columns.
 func (s *Python) ReadsReference() bool { return s.Signature == "verl" }
+
+// ComparesRollouts implements [reward.MayCompare].
+func (s *Python) ComparesRollouts() bool { return s.Groupwise }
 
 // setup returns what a worker needs to load the function.
 func (s *Python) setup(env reward.Env) (map[string]any, error) {

@@ -26,6 +26,9 @@ type Options struct {
 	MaxDepth int
 	// Strict refuses NaN and Infinity, as RFC 8259 does.
 	Strict bool
+	// Reserve, if not nil, is told about how many bytes the values take beyond
+	// the text, a megabyte at a time. Its error ends the parse, and is returned.
+	Reserve func(bytes int) error
 }
 
 // An Error says where and why text is not JSON.
@@ -63,7 +66,11 @@ type parser struct {
 	Options
 	text string
 	pos  int
+	owed int // bytes not yet reserved
 }
+
+// What Go takes for any value, and more for a small map.
+const valueBytes, objectBytes = 48, 320
 
 // peek skips white space and returns the next byte, or 0 at the end.
 func (p *parser) peek() byte {
@@ -100,6 +107,12 @@ func (p *parser) expected(want string) error {
 }
 
 func (p *parser) value(depth int) (any, error) {
+	if p.owed += valueBytes; p.owed >= 1<<20 && p.Reserve != nil {
+		if err := p.Reserve(p.owed); err != nil {
+			return nil, err
+		}
+		p.owed = 0
+	}
 	switch c := p.peek(); {
 	case c == '"':
 		return p.quoted()
@@ -125,7 +138,7 @@ func (p *parser) value(depth int) (any, error) {
 }
 
 func (p *parser) object(depth int) (any, error) {
-	p.pos++
+	p.pos, p.owed = p.pos+1, p.owed+objectBytes
 	object := map[string]any{}
 	for first := true; !p.accept('}'); first = false {
 		if !first && !p.accept(',') {

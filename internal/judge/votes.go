@@ -50,7 +50,10 @@ func (v *votes) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error
 			ballots = append(ballots, evidence)
 		}
 		scores[i].Evidence = assay.Evidence{"votes": ballots}
-		if x, ok := v.panel.Tally(values, len(cast)); ok {
+		// A vote that only lacked time is still to be had, so the score waits for a retry.
+		if late := reward.Late().Error; slices.ContainsFunc(cast, func(ballot []assay.Score) bool { return ballot[i].Error == late }) {
+			scores[i].Error = late
+		} else if x, ok := v.panel.Tally(values, len(cast)); ok {
 			scores[i].Value, scores[i].Error = &x, ""
 			scores[i].Evidence["reason"] = fmt.Sprintf("the %s of %d votes", v.panel.Combine, len(values))
 		}

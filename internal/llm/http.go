@@ -201,21 +201,30 @@ type listing struct {
 	Context int    `json:"max_model_len"` // vLLM and SGLang
 }
 
-// listModels returns what the first server that answers lists, or nothing.
-func (m *Model) listModels(ctx context.Context) []listing {
+// listModels returns what the first server that answers lists. Failing that, it
+// returns the highest status that any gave.
+func (m *Model) listModels(ctx context.Context) (listed []listing, status int) {
 	for _, e := range m.endpoints.all {
 		var list struct{ Data []listing }
-		if m.get(ctx, e.url("models"), &list) {
-			return list.Data
+		got := m.get(ctx, e.url("models"), &list)
+		if got == http.StatusOK {
+			return list.Data, got
 		}
+		status = max(status, got)
 	}
-	return nil
+	return nil, status
 }
 
-// get reports whether an address answered with JSON, which it decodes.
-func (m *Model) get(ctx context.Context, address string, into any) bool {
+// get decodes what JSON an address gives, and returns its status, or 0 for no answer.
+func (m *Model) get(ctx context.Context, address string, into any) int {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	response, body, err := m.send(ctx, http.MethodGet, address, nil)
-	return err == nil && response.StatusCode == http.StatusOK && json.Unmarshal(body, into) == nil
+	if err != nil {
+		return 0
+	}
+	if response.StatusCode == http.StatusOK {
+		_ = json.Unmarshal(body, into) // Anything else lists nothing.
+	}
+	return response.StatusCode
 }

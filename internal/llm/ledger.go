@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -28,17 +29,38 @@ type ledger struct {
 	Usage
 	// billed counts the requests in flight, and those that a server answered.
 	billed int
-	// ended and failed count calls, and are halved now and then, so that a long
-	// good record cannot hide a model that has begun to fail.
-	ended, failed int
+	rates  Rates
 }
 
-// account adds to the model's usage, and tells the caller's scope.
-func (m *Model) account(ctx context.Context, u Usage) {
-	if used := scopeOf(ctx).Used; used != nil {
-		used(m.label, u)
+// Rates count each model's calls and failures. The counts are halved now and
+// then, so that a long good record cannot hide a model that has begun to fail.
+type Rates struct {
+	mu     sync.Mutex
+	counts map[*Model]rate
+}
+
+type rate struct{ ended, failed int }
+
+func (r *Rates) add(m *Model, u Usage) rate {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.counts == nil {
+		r.counts = map[*Model]rate{}
 	}
-	l := &m.ledger
+	c := r.counts[m]
+	if c.ended, c.failed = c.ended+u.Calls+u.Reused+u.Failed, c.failed+u.Failed; c.ended >= mostForRate {
+		c.ended, c.failed = c.ended/2, c.failed/2
+	}
+	r.counts[m] = c
+	return c
+}
+
+// account adds to the model's usage, and tells the caller's scope, whose rate it returns.
+func (m *Model) account(ctx context.Context, u Usage) rate {
+	scope, l := scopeOf(ctx), &m.ledger
+	if scope.Used != nil {
+		scope.Used(m.label, u)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.Calls += u.Calls
@@ -49,9 +71,7 @@ func (m *Model) account(ctx context.Context, u Usage) {
 	l.InputTokens += u.InputTokens
 	l.CachedTokens += u.CachedTokens
 	l.OutputTokens += u.OutputTokens
-	if l.ended, l.failed = l.ended+u.Calls+u.Reused+u.Failed, l.failed+u.Failed; l.ended >= mostForRate {
-		l.ended, l.failed = l.ended/2, l.failed/2
-	}
+	return cmp.Or(scope.Rates, &l.rates).add(m, u)
 }
 
 // Usage returns the model's totals so far.
@@ -106,12 +126,8 @@ const fewestForRate, mostForRate = 32, 4096
 // recordFailure counts a failure, and returns it or the error that stops the run.
 // Stored replies count as successes, or a rerun of the few hard cases would stop.
 func (m *Model) recordFailure(ctx context.Context, f *Failure) error {
-	m.account(ctx, Usage{Failed: 1})
-	m.ledger.mu.Lock()
-	total, failed := m.ledger.ended, m.ledger.failed
-	m.ledger.mu.Unlock()
-	if total >= fewestForRate && float64(failed) > m.config.MaxFailureRate*float64(total) {
-		return m.stop("%d of %d calls failed, which is over max_failure_rate, %v; the last: %s", failed, total, m.config.MaxFailureRate, f.Error())
+	if r := m.account(ctx, Usage{Failed: 1}); r.ended >= fewestForRate && float64(r.failed) > m.config.MaxFailureRate*float64(r.ended) {
+		return m.stop("%d of %d calls failed, which is over max_failure_rate, %v; the last: %s", r.failed, r.ended, m.config.MaxFailureRate, f.Error())
 	}
 	return f
 }

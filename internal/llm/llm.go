@@ -97,6 +97,8 @@ type Scope struct {
 	// Run and Step enter the cache key of a model with `cache: step`.
 	Run  string
 	Step *int64
+	// Rates, if not nil, is what max_failure_rate applies to, in place of all the model's calls.
+	Rates *Rates
 	// Used, if not nil, is told of each addition to a model's usage.
 	Used func(model string, u Usage)
 }

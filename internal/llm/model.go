@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/assay/assay/internal/llm/llamacpp"
 	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/slots"
@@ -45,8 +47,11 @@ type Model struct {
 	ledger   ledger
 	lastGood atomic.Pointer[post]
 
+	life       context.Context // ends at Close
+	end        context.CancelFunc
+	opening    singleflight.Group
+	connected  atomic.Bool
 	connecting sync.Mutex // guards the fields below until connect has succeeded
-	connected  bool
 	key        string
 	name       string // the name sent to the server
 	endpoints  endpoints
@@ -71,6 +76,7 @@ func newModel(label, title string, config Config, opts Options) (*Model, error) 
 		label: label, title: title, config: config, opts: opts, key: key, name: config.Name,
 		limiter: newLimiter(config.Concurrency), flights: map[[32]byte]*flight{},
 	}
+	m.life, m.end = context.WithCancel(context.Background())
 	// llama.cpp answers to any name, so a name alone does not say which weights replied.
 	var weights []string
 	for _, text := range config.URLs {
@@ -122,72 +128,6 @@ func (m *Model) Concurrency() int { return m.config.Concurrency }
 
 // AwaitRoom waits until few enough calls are queued that it is worth preparing more.
 func (m *Model) AwaitRoom(ctx context.Context) error { return m.limiter.awaitRoom(ctx) }
-
-// Close stops a local server, and drops idle connections.
-func (m *Model) Close() error {
-	m.connecting.Lock()
-	defer m.connecting.Unlock()
-	m.client.CloseIdleConnections()
-	if m.local == nil {
-		return nil
-	}
-	return m.local.Close()
-}
-
-// connect starts the local server or learns the model's name, if need be.
-func (m *Model) connect(ctx context.Context) error {
-	m.connecting.Lock()
-	defer m.connecting.Unlock()
-	if m.connected || ctx.Err() != nil {
-		return ctx.Err()
-	}
-	if c := m.config; c.GGUF != "" {
-		address := "http://llama-server/v1"
-		if m.opts.Transport == nil {
-			server, err := llamacpp.Start(ctx, llamacpp.Options{GGUF: c.GGUF, Slots: c.Concurrency, Context: c.Context, Args: c.GGUFArgs, Log: m.opts.Log})
-			if err != nil {
-				return m.stop("%w", err)
-			}
-			m.local, m.key, address = server, server.Key, server.URL
-		}
-		u, err := c.parseURL(address)
-		if err != nil {
-			return err
-		}
-		m.endpoints.add(u)
-	}
-	if m.name == "" && !m.config.service {
-		if err := m.discoverName(ctx); err != nil {
-			return err
-		}
-	}
-	m.connected = true
-	return nil
-}
-
-// discoverName takes the one model that the server lists. The cache remembers
-// it, so that stored replies are found when the server is off. A server that
-// lists nothing may not need a name, and says so if it does.
-func (m *Model) discoverName(ctx context.Context) (err error) {
-	var listed []listing
-	if m.opts.Transport == nil {
-		listed = m.listModels(ctx)
-	}
-	key, cache := sha256.Sum256([]byte("name of "+m.identity)), m.opts.Cache
-	switch {
-	case len(listed) > 1:
-		return m.stop("the server has %d models, such as %q; choose one with `model` or OPENAI_MODEL", len(listed), listed[0].ID)
-	case len(listed) == 1:
-		if m.name = listed[0].ID; cache != nil {
-			err = cache.Put(ctx, key, []byte(m.name))
-		}
-	case cache != nil:
-		var name []byte
-		name, _, err = cache.Get(ctx, key)
-		m.name = string(name)
-	}
-	return err
-}
 
 // stop returns an error that ends the run.
 func (m *Model) stop(format string, args ...any) error {

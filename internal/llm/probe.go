@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/http"
 	"strings"
 	"time"
 
@@ -31,10 +32,11 @@ func (m *Model) Probe(ctx context.Context, report func(Finding)) (reachable bool
 	for _, e := range m.endpoints.all {
 		// A client of its own keeps a healthy replica from answering for a broken one.
 		one := &Model{
-			label: m.label, config: m.config, client: m.client, key: m.key, name: m.name, connected: true,
+			label: m.label, title: m.title, config: m.config, client: m.client, key: m.key, name: m.name,
 			limiter: newLimiter(1), flights: map[[32]byte]*flight{},
 		}
 		one.config.Outage, one.config.Context = min(m.config.Outage, 10*time.Second), 0
+		one.connected.Store(true)
 		one.endpoints.add(e.base)
 		found := one.probeReach(ctx)
 		if report(found); found.Fatal {
@@ -66,7 +68,7 @@ func (m *Model) probeReach(ctx context.Context) Finding {
 
 // probeContext returns the context size that the server declares, or 0.
 func (m *Model) probeContext(ctx context.Context, configured int, report func(Finding)) (size int) {
-	models := m.listModels(ctx)
+	models, _ := m.listModels(ctx)
 	for _, listed := range models {
 		if listed.ID == m.name || len(models) == 1 {
 			size = listed.Context
@@ -77,7 +79,7 @@ func (m *Model) probeContext(ctx context.Context, configured int, report func(Fi
 			Context int `json:"n_ctx"`
 		} `json:"default_generation_settings"`
 	}
-	if size == 0 && m.get(ctx, m.endpoints.all[0].url("/props"), &props) {
+	if size == 0 && m.get(ctx, m.endpoints.all[0].url("/props"), &props) == http.StatusOK {
 		size = props.Settings.Context
 	}
 	found := Finding{Name: "context", Detail: prose.Count(size, "token") + " for each call"}

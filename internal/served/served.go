@@ -17,6 +17,8 @@ type Request struct {
 	// Deadline is when waiting for models and processes stops. The scores that
 	// they still owe are missing, and the request goes on.
 	Deadline time.Time
+	// Rates keeps this request's failures from stopping any other.
+	Rates llm.Rates
 	// Scored is told how long a reward took over a group.
 	Scored func(reward string, took time.Duration)
 	// Used is told what a reward has asked of a model.

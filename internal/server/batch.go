@@ -76,11 +76,9 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		groups = append(groups, g)
 	}
 	request := &served.Request{Run: c.run, Deadline: c.deadline, Scored: s.metrics.scored, Used: s.metrics.used}
-	if count > 1 {
-		request.Warn = warn
-	}
-	// Nothing says that two requests without a step saw the same weights.
-	if slices.ContainsFunc(groups, func(g *assay.Group) bool { return g.Step == nil }) {
+	request.Warn = warn
+	// Nothing says that two requests without a run and a step saw the same weights.
+	if c.run == unnamed || slices.ContainsFunc(groups, func(g *assay.Group) bool { return g.Step == nil }) {
 		if request.Run = string(c.key); c.Header.Get(retryHeader) == "" {
 			request.Run = rand.Text()
 		}
@@ -98,7 +96,7 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		lines[i] = wire.Append(nil, results[i])
 		rows[i].Line, scored = lines[i], scored+len(results[i].Rollouts)
 	}
-	c.missing = s.metrics.count(results)
+	c.missing = s.metrics.count(results, c.URL.Path != "/v1/advantages")
 	s.record(c, &store.Request{Key: c.key, Rows: rows, Rollouts: scored, Missing: c.missing})
 	return results, lines, nil
 }
@@ -125,8 +123,8 @@ func (s *Server) parse(c *call, record any) (*assay.Group, []byte, error) {
 	switch {
 	case err != nil:
 		return nil, nil, fmt.Errorf("invalid field: %w", err)
-	case s.hasModels && linksToImage(g):
-		return nil, nil, fmt.Errorf("image address: a model's server would fetch it; send the image as a data: URI")
+	case s.forwards && linksToImage(g):
+		return nil, nil, fmt.Errorf("image address: a model's or reward's server would fetch it; send the image as a data: URI")
 	}
 	return g, input, nil
 }

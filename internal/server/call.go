@@ -54,11 +54,17 @@ func (s *Server) read(w http.ResponseWriter, c *call) error {
 
 	// Nothing changes the body from here on, so the values can share its memory.
 	text := strings.TrimPrefix(unsafe.String(unsafe.SliceData(c.body), len(c.body)), "\uFEFF")
-	parsed, err := jsonx.Options{MaxDepth: s.Depth + 2}.Parse(text) // A group lies two levels down.
-	if problem, ok := errors.AsType[*jsonx.Error](err); ok && problem.TooDeep {
+	parsed, err := jsonx.Options{
+		MaxDepth: s.Depth + 2, // A group lies two levels down.
+		Reserve:  func(n int) error { return c.take(heldBytes, n) },
+	}.Parse(text)
+	switch problem, notJSON := errors.AsType[*jsonx.Error](err); {
+	case notJSON && problem.TooDeep:
 		return malformedf("the request is nested deeper than the limit of %d; raise --max-depth", s.Depth)
-	} else if err != nil {
+	case notJSON:
 		return malformedf("the request is not JSON: %v", err)
+	case err != nil:
+		return err
 	}
 	var ok bool
 	if c.fields, ok = parsed.(map[string]any); !ok {
@@ -133,11 +139,14 @@ func (c *call) readEnvelope(main string) error {
 	return c.name(cmp.Or(run, c.URL.Query().Get("run")))
 }
 
+// unnamed is the run of requests that name none.
+const unnamed = "served"
+
 // name sets the run that the call belongs to.
 func (c *call) name(run string) error {
 	if len(run) > 200 {
 		return malformedf("run: a name has at most 200 bytes")
 	}
-	c.run = strings.Clone(cmp.Or(run, "served")) // It may outlive the body.
+	c.run = strings.Clone(cmp.Or(run, unnamed)) // It may outlive the body.
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // This file undoes what a chat template and a tokenizer do to text.
@@ -65,7 +67,7 @@ func conversation(prompt string) any {
 		role, end := prompt[m[2]:m[3]], len(prompt)
 		if i+1 < len(starts) {
 			end = starts[i+1][0]
-		} else if role == "assistant" || role == "model" {
+		} else if strings.TrimSpace(prompt[m[1]:]) == "" {
 			break // The response starts here.
 		}
 		messages = append(messages, map[string]any{"role": role, "content": strings.TrimSpace(withoutSpecialTokens(prompt[m[1]:end]))})
@@ -81,7 +83,7 @@ const leastOverlap = 24
 
 // afterPrompt returns the response in a query, which is a prompt and a response
 // decoded together. Decoding may have added special tokens or changed white
-// space, and a long prompt has lost its start.
+// space, a tokenizer may normalise, and a long prompt has lost its start.
 func afterPrompt(query, prompt string) (response string, found bool) {
 	if response, ok := strings.CutPrefix(query, prompt); ok {
 		return response, true
@@ -90,9 +92,14 @@ func afterPrompt(query, prompt string) (response string, found bool) {
 	// A cut can fall inside a character.
 	query = strings.TrimLeft(query, "\uFFFD \n")
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), "") }
-	wanted := squeeze(prompt)
-	n := overlap(wanted, squeeze(query))
-	if n < min(len(wanted), leastOverlap) {
+	n, start := 0, squeeze(query)
+	for _, form := range []string{prompt, norm.NFC.String(prompt), norm.NFKC.String(prompt)} {
+		wanted := squeeze(form)
+		if shared := overlap(wanted, start); shared >= min(len(wanted), leastOverlap) {
+			n, found = max(n, shared), true
+		}
+	}
+	if !found {
 		return "", false
 	}
 	for n > 0 {

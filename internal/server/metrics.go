@@ -84,7 +84,8 @@ func (m *metrics) used(reward, model string, u llm.Usage) {
 }
 
 // count adds a request's results, and returns how many scores are missing.
-func (m *metrics) count(results []assay.Result) (missing int) {
+// Scores that are not new were counted when they were made.
+func (m *metrics) count(results []assay.Result, isNew bool) (missing int) {
 	for _, r := range m.rewards {
 		var n, sum float64
 		for _, result := range results {
@@ -92,13 +93,16 @@ func (m *metrics) count(results []assay.Result) (missing int) {
 				if score := result.Rollouts[i].Scores[r.Name]; score.Value != nil {
 					n, sum = n+1, sum+*score.Value
 				} else if score.Error != "" {
-					missing++
-					m.missing.WithLabelValues(r.Name, score.Cause()).Inc()
+					if missing++; isNew {
+						m.missing.WithLabelValues(r.Name, score.Cause()).Inc()
+					}
 				}
 			}
 		}
-		m.scores.WithLabelValues(r.Name).Add(n)
-		m.sums.WithLabelValues(r.Name).Add(sum)
+		if isNew {
+			m.scores.WithLabelValues(r.Name).Add(n)
+			m.sums.WithLabelValues(r.Name).Add(sum)
+		}
 	}
 	for _, result := range results {
 		if result.Error != "" {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 	"math"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -57,7 +59,13 @@ type number struct {
 
 // numbers scores records of one response each.
 func (s *Server) numbers(c *call, t terms, records ...any) ([]number, error) {
-	results, lines, err := s.evaluate(c, records, s.Engine.Score, nil)
+	results, lines, err := s.evaluate(c, records, s.Engine.Score, s.warn)
+	// A judge's outage leaves scores missing too, and these trainers cannot wait it out.
+	if _, refused := errors.AsType[*refusal](err); err != nil && !refused && t.onMissing != nil && c.Context().Err() == nil {
+		s.warn("Scoring has stopped, so rollouts get on_missing: " + prose.Shorten(err.Error(), 120))
+		s.metrics.substitutes.Add(float64(len(records)))
+		return slices.Repeat([]number{{reward: *t.onMissing, missing: true}}, len(records)), nil
+	}
 	if err != nil {
 		return nil, err
 	}

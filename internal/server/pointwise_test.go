@@ -44,6 +44,8 @@ func TestOneNumber(t *testing.T) {
 	for range 2 {
 		r.has(r.do(200, "POST /v1/reward", `{"group": {"reference": 4, "responses": ["4"]}}`, retryHeader, "k"), `"reward":2`)
 	}
+	r.do(200, "POST /slime", `{"prompt": "<|im_start|>user\n?<|im_end|>\n<|im_start|>assistant\n<think>\n", "response": "4", "label": 4}`)
+	r.has(r.logs(), "thinking: prefilled")
 	r.metric("on_missing_total 2", "replayed_requests_total 1")
 	r.has(r.logs(), "failing a gate pays better")
 }
@@ -68,6 +70,7 @@ func TestTheResponseIsCutFromTheQuery(t *testing.T) {
 		{"[INST] Say it . [/INST]", "<s> [INST] Say it. [/INST] a <s>b</s> c</s><pad><pad>", "a <s>b</s> c"},
 		{"一二三四五六七八九十？", "\uFFFD三四五六七八九十？好", "好"},
 		{question, "<s>" + question + question, question},
+		{"1 \u2126, cafe\u0301?", "1 \u03A9, caf\u00E9?Yes", "Yes"},
 		{question, "left? 4", "not found"},
 	} {
 		got, found := afterPrompt(c[1], c[0])
@@ -80,7 +83,7 @@ func TestTheResponseIsCutFromTheQuery(t *testing.T) {
 func TestAPromptIsSplitIntoMessages(t *testing.T) {
 	const want = "[map[content:Be brief. role:system] map[content:Hi role:user]]"
 	for _, prompt := range []string{
-		"<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n<think>\n",
+		"<|im_start|>system\nBe brief.<|im_end|>\n<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n",
 		"<|begin_of_text|><|start_header_id|>system<|end_header_id|>\n\nBe brief.<|eot_id|><|start_header_id|>user<|end_header_id|>\n\nHi<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n",
 		"<bos><start_of_turn>system\nBe brief.<end_of_turn>\n<start_of_turn>user\nHi<end_of_turn>\n<start_of_turn>model\n",
 	} {

@@ -50,14 +50,17 @@ type Limits struct {
 // A Server is an [http.Handler].
 type Server struct {
 	Config
-	mux                *http.ServeMux
-	rewards            []engine.Reward
-	hasModels, hasGate bool
-	recipeHash         [32]byte
-	admission          *admission
-	metrics            *metrics
-	stopping           atomic.Bool
-	warned             sync.Map // of warnings, without their numbers
+	mux      *http.ServeMux
+	rewards  []engine.Reward
+	hasGate  bool
+	forwards bool // rows to other servers
+	// storeDownAt is when the store last failed, in Unix milliseconds.
+	storeDownAt atomic.Int64
+	recipeHash  [32]byte
+	admission   *admission
+	metrics     *metrics
+	stopping    atomic.Bool
+	warned      sync.Map // of warnings, without their numbers
 }
 
 //go:embed openapi.yaml
@@ -65,7 +68,8 @@ var openAPI []byte
 
 // New returns a server. It leaves closing the engine and the store to the caller.
 func New(c Config) *Server {
-	s := &Server{Config: c, mux: http.NewServeMux(), rewards: c.Engine.Rewards(), hasModels: len(c.Engine.Usage()) > 0}
+	s := &Server{Config: c, mux: http.NewServeMux(), rewards: c.Engine.Rewards()}
+	s.forwards = len(c.Engine.Usage()) > 0 || slices.ContainsFunc(s.rewards, func(r engine.Reward) bool { return r.Type == "http" })
 	s.recipeHash = sha256.Sum256(c.Engine.Recipe())
 	s.hasGate = slices.ContainsFunc(s.rewards, func(r engine.Reward) bool { return r.Gate })
 	s.admission = newAdmission(c.Limits)

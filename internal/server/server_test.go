@@ -110,6 +110,7 @@ func TestBadRequests(t *testing.T) {
 	huge := `{"groups": []}` + strings.Repeat(" ", 1<<20)
 	r.has(r.do(413, "POST /v1/score", huge, "Chunked", "yes"), "--max-request-bytes")
 	r.has(r.do(413, "POST /v1/score", `{"groups": `+many(1001, "0")+`}`), "--max-rollouts")
+	r.has(r.do(413, "POST /v1/score", `{"groups": [], "x": `+many(20000, "{}")+`}`), "--max-held-bytes")
 	r.do(405, "GET /v1/score", "")
 	r.do(404, "POST /score", "")
 	r.has(r.do(200, "POST /v1/score", `{"groups": []}`, "Chunked", "yes"), `{"groups":[]}`)
@@ -180,7 +181,10 @@ func TestAPolicyJudgeIsCachedWithinAStepOfARun(t *testing.T) {
 	for _, c := range []struct {
 		envelope string
 		calls    int
-	}{{`"step": 1,`, 2}, {`"step": 1,`, 2}, {`"step": 2,`, 4}, {`"step": 2, "run": "b",`, 6}, {"", 8}, {"", 10}} {
+	}{
+		{`"step": 1, "run": "a",`, 2}, {`"step": 1, "run": "a",`, 2}, {`"step": 2, "run": "a",`, 4}, {`"step": 2, "run": "b",`, 6},
+		{`"run": "a",`, 8}, {`"run": "a",`, 10}, {`"step": 1,`, 12}, {`"step": 1,`, 14},
+	} {
 		if r.do(200, "POST /v1/score", "{"+c.envelope+oneGroup[1:]); len(judge.Requests()) != c.calls {
 			t.Errorf("after %s: %d calls, want %d", c.envelope, len(judge.Requests()), c.calls)
 		}
@@ -220,8 +224,57 @@ func TestAJudgeThatIsGoneIsAnErrorUntilItIsBack(t *testing.T) {
 	judge := &mock.Server{Key: "another"}
 	r := start(t, judgedRecipe, options{judge: judge})
 	r.has(r.do(500, "POST /v1/score", oneGroup), "reward judged: model judge", "401")
+	r.has(r.do(200, "POST /slime?on_missing=-1", `{"response": "4", "label": "4"}`), "-1")
 	judge.Key = ""
 	r.do(200, "POST /v1/score", oneGroup)
+}
+
+func TestAScoreThatLacksACallAtTheDeadlineIsMissing(t *testing.T) {
+	for _, judged := range []string{"{type: reference, votes: 2}", "{type: pairwise}"} {
+		var calls atomic.Int32
+		judge := &mock.Server{Latency: func(*mock.Request) time.Duration { return time.Duration(calls.Add(1)%2) * time.Hour }}
+		r := start(t, "models: {judge: {JUDGE}}\nrewards: {a: "+judged+"}", options{judge: judge})
+		responses := map[bool]string{true: `"4"`, false: `"4", "5"`}[strings.Contains(judged, "votes")]
+		for _, o := range r.results("/v1/score", `{"deadline": 0.5, "groups": [{"reference": "4", "responses": [`+responses+`]}]}`)[0].Rollouts {
+			if o.Scores["a"].Cause() != "deadline" {
+				t.Errorf("%s: %+v", judged, o.Scores["a"])
+			}
+		}
+	}
+}
+
+func TestABatchGetsItsTurnAmongSingleRollouts(t *testing.T) {
+	judge := &mock.Server{Latency: func(*mock.Request) time.Duration { return 5 * time.Millisecond }}
+	r := start(t, strings.Replace(judgedRecipe, "JUDGE", "JUDGE, concurrency: 1", 1), options{judge: judge})
+	var done atomic.Bool
+	var n atomic.Int32
+	var others sync.WaitGroup
+	for range 40 {
+		others.Go(func() {
+			for !done.Load() {
+				r.do(200, "POST /slime", fmt.Sprintf(`{"response": "other %d", "label": "4"}`, n.Add(1)))
+			}
+		})
+	}
+	r.eventually("the queue is long", func() bool { return n.Load() > 45 })
+	reply := r.do(200, "POST /v1/score", `{"deadline": 20, "groups": [{"reference": "4", "responses": ["a"]}, {"reference": "4", "responses": ["b"]}]}`)
+	done.Store(true)
+	if others.Wait(); strings.Contains(reply, "deadline") {
+		t.Error(reply)
+	}
+}
+
+func TestOneRequestsFailuresStopNoOther(t *testing.T) {
+	r := start(t, judgedRecipe, options{judge: &mock.Server{Context: 1000}})
+	long := func(i int) string {
+		return fmt.Sprintf(`{"reference": "4", "responses": ["%d %s"]}`, i, strings.Repeat("word ", 2000))
+	}
+	var all []string
+	for i := range 40 {
+		r.has(r.do(200, "POST /v1/score", `{"groups": [`+long(i)+`]}`), "prompt too long")
+		all = append(all, long(i))
+	}
+	r.has(r.do(500, "POST /v1/score", `{"groups": [`+strings.Join(all, ",")+`]}`), "max_failure_rate")
 }
 
 // holding returns a scorer that waits to be released, and counts the groups that wait.

@@ -358,6 +358,8 @@ class _Call:
         self._token = session.token()
         self._failures = 0
         self._give_up_at: float | None = None
+        self._tried_at = 0.0
+        self._reprieves = 3  # times that patience starts afresh after an attempt that ran long
         headers = {"Content-Type": "application/json", "Idempotency-Key": secrets.token_hex(16)}
         if self._token:
             headers["Authorization"] = f"Bearer {self._token}"
@@ -367,7 +369,8 @@ class _Call:
 
     def choose(self, addresses: Sequence[Address]) -> Address:
         """Picks any server that has not failed lately, or else the one that failed longest ago."""
-        lately = time.monotonic() - 10
+        self._tried_at = time.monotonic()
+        lately = self._tried_at - 10
         failed_at = self._session.failed_at
         self._address = min(
             addresses, key=lambda each: (max(failed_at.get(each, lately), lately), _random.random())
@@ -394,6 +397,9 @@ class _Call:
         session.failed_at[self._address] = now
         self._failures += 1
         if self._give_up_at is None:
+            self._give_up_at = now + session.settings.patience
+        elif now - self._tried_at > session.settings.patience / 2 and self._reprieves:
+            self._reprieves -= 1
             self._give_up_at = now + session.settings.patience
         if now >= self._give_up_at:
             raise AssayError(f"{error} (gave up after attempt {self._failures})", error.status)

@@ -63,6 +63,8 @@ def scripted():
                     body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                     seen.append({**self.headers, "body": body, "port": self.client_address[1]})
                     reply = replies[min(len(seen), len(replies)) - 1]
+                    if isinstance(reply, float):  # It works for that long, and dies.
+                        reply = time.sleep(reply)
                     if reply is None:
                         self.close_connection = True
                         return
@@ -258,6 +260,13 @@ def test_retries_keep_their_key(scripted, score):
     assert keys[6] != keys[0]
     assert seen[0]["body"] == {"groups": [], "run": "first", "deadline": 9}
     assert random.getstate() == state
+
+
+def test_a_long_attempt_does_not_use_up_patience(scripted, score):
+    url, seen = scripted((429, {}, {"error": "full"}), 1.2, OK)
+    with Assay(url=url, patience=1) as assay:
+        score(assay, [])
+    assert len(seen) == 3
 
 
 def test_retry_after_is_obeyed_within_patience(scripted, score):
