@@ -119,7 +119,7 @@ func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Resu
 		}
 	}
 	if t != nil {
-		for _, warning := range t.summary(batches).Warnings {
+		for _, warning := range t.servedWarnings(batches) {
 			request.Warn(warning)
 		}
 	}

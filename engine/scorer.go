@@ -57,6 +57,12 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 			scores[i] = assay.Missing(reward.CauseNoReference, "the row has nothing in "+s.referenceField+", which reference_field names")
 		}
 	}
+	// A ranking from the comparisons that happened to be quick is not the recipe's.
+	if s.traits&comparesRollouts != 0 && len(s.models) > 0 && slots.Late(ctx, ctx.Err()) {
+		for i := range scores {
+			scores[i] = reward.Late()
+		}
+	}
 	if err != nil || s.fallback == nil {
 		return scores, err
 	}
