@@ -70,6 +70,15 @@ install_postgres() {
   export PATH="$PATH:$tools/postgresql/bin"
 }
 
+install_chromium() {
+  command -v chromium >/dev/null && return
+  if ((EUID != 0)); then
+    echo "The viewer's tests need chromium on PATH." >&2
+    return 1
+  fi
+  apt-get update -qq && apt-get install -qq -y chromium >/dev/null
+}
+
 # install_llama_server links conda-forge's CPU build into PATH, unless there is one to use.
 install_llama_server() {
   command -v "${ASSAY_LLAMA_SERVER:-llama-server}" >/dev/null && return
