@@ -44,6 +44,7 @@ type expected struct {
 	tokens []int32
 	before []standing // nil without a baseline
 	line   uint64     // a hash of its stored result
+	apart  string     // who was left out of its comparisons
 }
 
 // A comparison builds a Report. Groups are announced with expect, and their
@@ -56,6 +57,10 @@ type comparison struct {
 	agreement     weighting.Correlation
 	changedLines  int
 	given         map[string]bool // the rewards that have had a value
+	// groupwise are the rewards whose stored scores compare rollouts, and regrouped
+	// counts the groups in which other rollouts would now be compared.
+	groupwise []string
+	regrouped int
 
 	mu        sync.Mutex
 	queue     []expected
@@ -66,8 +71,8 @@ func (c *comparison) warn(format string, args ...any) {
 	c.report.Warnings = append(c.report.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (c *comparison) expect(g *assay.Group, before []standing, line []byte) {
-	e, estimates := expected{make([]int32, len(g.Rollouts)), before, maphash.Bytes(seed, line)}, 0
+func (c *comparison) expect(g *assay.Group, before []standing, line []byte, apart string) {
+	e, estimates := expected{make([]int32, len(g.Rollouts)), before, maphash.Bytes(seed, line), apart}, 0
 	for i := range g.Rollouts {
 		tokens, estimated := reward.Tokens(&g.Rollouts[i])
 		e.tokens[i], estimates = int32(tokens), estimates+btoi(estimated)
@@ -75,6 +80,19 @@ func (c *comparison) expect(g *assay.Group, before []standing, line []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.queue, c.estimated = append(c.queue, e), c.estimated+estimates
+}
+
+// apart lists the rollouts that gates and masks kept from each group-wise reward.
+func (c *comparison) apart(result assay.Result) string {
+	var list []byte
+	for k, name := range c.groupwise {
+		for i, o := range result.Rollouts {
+			if o.Scores[name].Skipped {
+				list = fmt.Appendf(list, "%d:%d ", k, i)
+			}
+		}
+	}
+	return string(list)
 }
 
 func (c *comparison) next() expected {
@@ -96,6 +114,7 @@ func (c *comparison) compare(result assay.Result, line []byte) {
 	c.report.Groups++
 	c.report.Rollouts += len(after)
 	c.changedLines += btoi(e.line != maphash.Bytes(seed, line))
+	c.regrouped += btoi(e.apart != c.apart(result))
 	c.after.add(after, e.tokens)
 	c.countScores(result)
 	if e.before == nil {
@@ -145,6 +164,10 @@ func (c *comparison) countScores(result assay.Result) {
 
 func (c *comparison) summary() *Report {
 	r := &c.report
+	if c.regrouped > 0 {
+		c.warn("Gates or masks change who is compared in %s, but the scores of %s still come from the old comparisons. `assay score` may give other values.",
+			prose.Count(c.regrouped, "group"), strings.Join(c.groupwise, ", "))
+	}
 	if c.estimated > 0 {
 		c.warn("Lengths are estimated for %s of %s rollouts, which have no `tokens`.", prose.Number(c.estimated), prose.Number(r.Rollouts))
 	}

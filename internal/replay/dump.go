@@ -18,6 +18,7 @@ func Dump(ctx context.Context, groups iter.Seq2[*assay.Group, error], e *engine.
 	if err != nil {
 		return nil, err
 	}
+	r.groupwise = groupwise(e, e)
 	grpo, err := advantage.New(advantage.Options{Estimator: "grpo"}, []float64{1})
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func Dump(ctx context.Context, groups iter.Seq2[*assay.Group, error], e *engine.
 						}
 					}
 				}
-				r.expect(g, before, nil)
+				r.expect(g, before, nil, "")
 			}
 			if !yield(g, err) {
 				return

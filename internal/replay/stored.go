@@ -36,6 +36,7 @@ func Stored(ctx context.Context, s *store.Store, run store.Run, e *engine.Engine
 		return nil, err
 	}
 	r.report.Baseline, r.before.Estimator, r.hasResults = fmt.Sprintf("run %d", run.ID), own.Estimator(), true
+	r.groupwise = groupwise(e, own)
 	if err := r.checkRewards(own.Rewards()); err != nil {
 		return nil, err
 	}
@@ -126,7 +127,7 @@ func (r *replay) group(row store.Row, run *recorded.Run) (*assay.Group, error) {
 	}
 	g.ID, g.Step = result.ID, result.Step
 	recorded.Attach(g, &recorded.Group{Run: run, Result: result})
-	r.expect(g, standings(result), row.Line)
+	r.expect(g, standings(result), row.Line, r.apart(result))
 	return g, nil
 }
 
