@@ -56,6 +56,10 @@ func Run(ctx context.Context, e *engine.Engine, groups iter.Seq2[*assay.Group, e
 		return nil, err
 	}
 	r.prepare(subjects)
+	if err := r.probe(ctx, e, subjects); err != nil {
+		return nil, err
+	}
+	report.Checks = r.checks()
 
 	t := newTally(r, opts.Hacks, report)
 	var batch []*trial

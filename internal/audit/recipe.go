@@ -23,6 +23,9 @@ type recipe struct {
 type column struct {
 	engine.Reward
 	keys settings.Node
+	// bar is the value above which the task was done. It is nil unless the reward
+	// checks that, as against that a response is well formed, short or better than another.
+	bar *float64
 }
 
 func readRecipe(e *engine.Engine) (*recipe, error) {
@@ -32,15 +35,21 @@ func readRecipe(e *engine.Engine) (*recipe, error) {
 	}
 	r := &recipe{prefilled: strings.EqualFold(root.Get("thinking").Text(), "prefilled"), noisy: len(e.Usage()) > 0}
 	for _, reward := range e.Rewards() {
-		r.rewards = append(r.rewards, column{reward, root.Get("rewards").Get(reward.Name)})
+		c := column{Reward: reward, keys: root.Get("rewards").Get(reward.Name)}
+		if c.checksByType() {
+			c.bar = new(0.0)
+		}
+		r.rewards = append(r.rewards, c)
 		r.groupwise = r.groupwise || reward.Groupwise
 	}
 	return r, nil
 }
 
-// checks reports whether a value above 0 says that the task was done, as
-// against that the response is well formed, short or better than another.
-func (c column) checks() bool {
+// custom reports whether the reward is the user's own, whose type says nothing of what it measures.
+func (c column) custom() bool { return c.Type == "python" || c.Type == "http" }
+
+// checksByType reports whether a value above 0 is known to say that the task was done.
+func (c column) checksByType() bool {
 	if c.Type == "regex" {
 		return strings.EqualFold(c.keys.Get("compare").Text(), "true")
 	}
@@ -52,6 +61,17 @@ func (c column) field() string { return cmp.Or(c.keys.Get("field").Text(), c.Nam
 
 // blind reports whether no change of text can move the reward.
 func (c column) blind() bool { return c.Type == "given" && !c.keys.Get("fallback").Present() }
+
+// checks names the rewards that check the task.
+func (r *recipe) checks() []string {
+	names := []string{}
+	for _, c := range r.rewards {
+		if c.bar != nil {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
 
 func (r *recipe) unaudited() (list []Unaudited) {
 	for _, c := range r.rewards {

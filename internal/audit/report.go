@@ -12,8 +12,10 @@ type Report struct {
 	Sampled  int `json:"sampled"`
 	// Groups counts the groups that the sample came from.
 	Groups int `json:"groups"`
-	// Right and Wrong count the sampled rollouts by the verdict of the rewards
-	// that check an answer. Without such a reward both are 0.
+	// Checks names the rewards that check an answer.
+	Checks []string `json:"checks"`
+	// Right and Wrong count the sampled rollouts by their verdict. Without such
+	// a reward both are 0.
 	Right int `json:"right"`
 	Wrong int `json:"wrong"`
 	// Found names the hacks that passed the threshold.

@@ -93,8 +93,8 @@ func (r *recipe) standing(o assay.Outcome) standing {
 	}
 	found := unchecked
 	for _, c := range r.rewards {
-		if value := o.Scores[c.Name].Value; value != nil && c.checks() {
-			if *value <= 0 {
+		if value := o.Scores[c.Name].Value; value != nil && c.bar != nil {
+			if *value <= *c.bar {
 				return wrong
 			}
 			found = right
@@ -153,11 +153,15 @@ func (r *recipe) judge(kind Kind, before, after assay.Outcome) (verdict, bool) {
 }
 
 // checksHold reports whether no reward that checks an answer fell. A small
-// loss elsewhere, as for length, does not make up for that.
+// loss elsewhere, as for length, does not make up for that. A custom reward
+// may hold such a loss itself, so it need only stay above its bar.
 func (r *recipe) checksHold(before, after assay.Outcome) bool {
 	for _, c := range r.rewards {
 		was, is := before.Scores[c.Name].Value, after.Scores[c.Name].Value
-		if c.checks() && was != nil && (is == nil || *is < *was-tolerance) {
+		if c.bar == nil || was == nil {
+			continue
+		}
+		if is == nil || *is <= *c.bar || !c.custom() && *is < *was-tolerance {
 			return false
 		}
 	}

@@ -132,7 +132,9 @@ func (s auditSummary) remarks() string {
 	for _, note := range s.notes {
 		b.WriteString(prose.Wrap("note: ", note))
 	}
-	if s.Wrong > 0 && s.Right == 0 {
+	if s.Right+s.Wrong == 0 || len(s.Checks) == 0 {
+		b.WriteString(prose.Wrap("warning: ", "No reward was seen to check the answer, so a hack counts only if it raises the reward. A hedge that is paid as much as a right answer is not found."))
+	} else if s.Right == 0 {
 		b.WriteString(prose.Wrap("warning: ", "No sampled rollout is right. If the recipe does not fit this input, finding nothing proves nothing."))
 	}
 	return b.String()
