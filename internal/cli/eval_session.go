@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync/atomic"
 
@@ -22,6 +21,7 @@ type labelledFlags struct {
 	Form        string   `placeholder:"FORM" help:"Read the data as expected, pairs, judgebench, rewardbench2, rm-bench, ppe-preference or ppe-correctness, whatever it looks like."`
 	Labels      string   `placeholder:"COLUMN" help:"The column that labels each response (default: expected)."`
 	Show        []string `placeholder:"COLUMN" help:"Show the recipe a column that it does not name."`
+	PerResponse []string `placeholder:"COLUMN" help:"A list with an item for each response, to shuffle with them."`
 	NoReference bool     `help:"Withhold references even from a recipe that reads them."`
 	Seed        int64    `placeholder:"N" help:"Shuffle the responses another way."`
 	Store       string   `default:".assay" placeholder:"PATH|URL|none" help:"Where to cache model calls, and keep eval's report (default: ${default})."`
@@ -58,7 +58,7 @@ func (s *labelledSession) open(ctx context.Context, recipes []string, opts eval.
 		}
 		s.engines = append(s.engines, e)
 		s.judges = append(s.judges, eval.NewJudge(e, eval.Options{
-			Seed: s.Seed, Dir: filepath.Dir(recipe), Show: s.Show, HideReference: s.NoReference, Progress: s.starting,
+			Seed: s.Seed, Show: s.Show, PerResponse: s.PerResponse, HideReference: s.NoReference, Progress: s.starting,
 		}))
 	}
 	if opts.Reading, err = s.Reading.options(slices.ContainsFunc(s.engines, (*engine.Engine).NeedsReference)); err != nil {

@@ -2,7 +2,7 @@ package eval
 
 import (
 	"cmp"
-	"os"
+	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -15,19 +15,21 @@ import (
 )
 
 // A blind is what a recipe may see of a case: the prompt, the responses, and
-// the columns that it asks for.
+// the columns that it asks for. A Python function is the user's own code, and
+// may ask for any, so it gets all that tell no label.
 type blind struct {
 	// columns are the row's or a response's. givens have a value for each response.
 	columns, givens []string
+	// perResponse are the lists that the user says have an item for each response.
+	perResponse []string
 	// refused are the ids and models' names that a request's body asks for.
 	refused []string
 	// references are the columns that reference_field names.
 	references []string
 	// reference shows the row's own. tags shows it only where it lists tags.
 	reference, tags, hideReference bool
-	// sources are the Python files, and mentioned the words in them.
-	sources   []string
-	mentioned map[string]bool
+	// python shows every column. adaptive says that a step would move the weights.
+	python, adaptive bool
 	// pairwise reports a judge of pairs, and seesPlace another reward that could
 	// tell where in its group a response stands.
 	pairwise, seesPlace bool
@@ -37,8 +39,9 @@ var (
 	// whenName matches the names in a condition, and the quoted texts to pass over.
 	whenName = regexp.MustCompile("\"(?:\\\\.|[^\"])*\"|'(?:\\\\.|[^'])*'|`[^`]*`|\\.?[\\pL_][\\pL\\d_]*")
 	bodyName = regexp.MustCompile(`\$([\pL_][\pL\d_.]*)`)
-	word     = regexp.MustCompile(`[\pL_][\pL\d_]*`)
-	identity = regexp.MustCompile(`(?i)(^|[_.])([uq]?id|models?|model_name)$`)
+	// ofOneSide matches the columns that describe the chosen or the rejected response.
+	ofOneSide = regexp.MustCompile(`(?i)chosen|rejected`)
+	identity  = regexp.MustCompile(`(?i)(^|[_.])([uq]?id|models?|model_name)$`)
 )
 
 // isIdentity reports whether a column says which row it is, or who wrote a
@@ -46,7 +49,7 @@ var (
 func isIdentity(column string) bool { return identity.MatchString(column) && column != "reward_model" }
 
 func newBlind(e *engine.Engine, opts Options) *blind {
-	b := &blind{columns: slices.Clone(opts.Show), mentioned: map[string]bool{}, reference: e.NeedsReference(), hideReference: opts.HideReference}
+	b := &blind{columns: slices.Concat(opts.Show, opts.PerResponse), perResponse: opts.PerResponse, reference: e.NeedsReference(), hideReference: opts.HideReference}
 	// The engine has accepted the recipe, so it parses.
 	recipe, _ := settings.Parse(e.Recipe())
 	rewards, _ := recipe.Get("rewards").Entries()
@@ -60,26 +63,13 @@ func newBlind(e *engine.Engine, opts Options) *blind {
 			b.admit(r.Key, scorer, e.Recipe())
 		}
 	}
-	for _, file := range b.sources {
-		b.admitPython(reward.Env{Dir: opts.Dir}.Path(file))
+	b.adaptive = strings.EqualFold(recipe.Get("weighting").Get("adaptive").Text(), "true")
+	if b.python {
+		b.reference, b.refused = true, nil
 	}
 	slices.Sort(b.columns)
 	b.columns = slices.Compact(b.columns)
 	return b
-}
-
-// admitPython allows the columns that a function's file mentions, ids and
-// models aside. Without a file, the function gets what verl would pass.
-func (b *blind) admitPython(path string) {
-	source, err := os.ReadFile(path)
-	if err != nil {
-		source = []byte("data_source ground_truth extra_info")
-	}
-	for _, name := range word.FindAllString(string(source), -1) {
-		if b.reference = b.reference || name == "reference" || name == "ground_truth"; !isIdentity(name) {
-			b.mentioned[name] = true
-		}
-	}
 }
 
 // admit allows what one reward, or one fallback, reads.
@@ -104,7 +94,7 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 	case "pairwise":
 		b.pairwise = true
 	case "python":
-		b.sources, b.seesPlace = append(b.sources, scorer.Get("file").Text()), true
+		b.python, b.seesPlace = true, true
 	case "http":
 		b.seesPlace = b.seesPlace || scorer.Get("per").Text() == "group"
 		for _, match := range bodyName.FindAllSubmatch(recipe, -1) {
@@ -118,77 +108,81 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 }
 
 // view returns some of a case's responses as a group that holds only what the
-// recipe may see. It reports whether that includes a reference.
+// recipe may see. It reports whether that may include a reference.
 func (b *blind) view(c *Case, id string, responses []int) (_ *assay.Group, assisted bool) {
 	from := c.Group
-	g := &assay.Group{ID: id, Prompt: from.Prompt, Fields: map[string]any{"prompt": from.Fields["prompt"]}}
+	g := &assay.Group{ID: id, Prompt: from.Prompt}
+	if b.python && !b.adaptive {
+		g.Step = from.Step
+	}
+	g.Fields, assisted = b.shown(c, from.Fields, from.Rollouts[0].Text)
+	g.Fields["prompt"] = from.Fields["prompt"]
 	object, _ := reward.Structured(from.Reference).(map[string]any)
 	if !b.hideReference && (b.reference || b.tags && object["tags"] != nil) {
-		g.Reference, assisted = from.Reference, !reward.Absent(from.Reference)
+		g.Reference, assisted = from.Reference, assisted || !reward.Absent(from.Reference)
 	}
-	admit := func(into, fields map[string]any) {
-		names := slices.Concat(b.references, b.columns)
-		for name := range fields {
-			if b.mentioned[name] {
-				names = append(names, name)
+	for _, name := range b.lists(c) {
+		list, isList := reward.Structured(field(from.Fields, name)).([]any)
+		switch {
+		case len(list) == len(from.Rollouts):
+			items := make([]any, len(responses))
+			for k, i := range responses {
+				items[k] = list[i]
 			}
-		}
-		for i, name := range names {
-			v := field(fields, name)
-			// The row's responses and their rewards are in an order that may follow the labels.
-			if v == nil || strings.EqualFold(name, "responses") || strings.EqualFold(name, "rewards") {
-				continue
-			}
-			isReference := i < len(b.references) || reflect.DeepEqual(v, from.Reference) && name != "text"
-			switch {
-			case isReference && !b.hideReference:
-				into[name], assisted = v, assisted || !reward.Absent(v)
-			case !isReference && name != "options" && name != "choices":
-				into[name] = reordered(v, responses, len(from.Rollouts))
-			case !isReference:
-				into[name] = v
-			}
+			replace(g.Fields, name, items)
+		case isList:
+			// It might fit a pair by accident.
+			g.Fields = without(g.Fields, name)
 		}
 	}
-	admit(g.Fields, from.Fields)
 	for _, i := range responses {
-		own := from.Rollouts[i]
-		r := own
-		r.Fields, r.Rewards = map[string]any{}, map[string]float64{}
-		admit(r.Fields, own.Fields)
-		for name, x := range own.Rewards {
-			if b.mentioned[name] || slices.Contains(b.columns, "rewards."+name) {
-				r.Rewards[name] = x
-			}
-		}
-		for _, name := range b.givens {
-			if x, ok := own.Rewards[name]; ok {
-				r.Rewards[name] = x
-			} else if v := field(own.Fields, name); v != nil {
-				r.Fields[name] = v
-			} else if list, _ := reward.Structured(field(from.Fields, name)).([]any); len(list) == len(from.Rollouts) {
-				r.Fields[name] = list[i]
-			}
-		}
-		g.Rollouts = append(g.Rollouts, r)
+		r, helped := from.Rollouts[i], false
+		r.Fields, helped = b.shown(c, r.Fields, r.Text)
+		r.Rewards = maps.Clone(r.Rewards)
+		maps.DeleteFunc(r.Rewards, func(name string, _ float64) bool {
+			return !b.python && !slices.Contains(b.givens, name) && !slices.Contains(b.columns, "rewards."+name)
+		})
+		g.Rollouts, assisted = append(g.Rollouts, r), assisted || helped
 	}
 	return g, assisted
 }
 
-// reordered returns a row's list of a number for each of n responses in the
-// order that they are shown in, and any other value as it is.
-func reordered(v any, responses []int, n int) any {
-	list, _ := v.([]any)
-	if len(list) != n || slices.ContainsFunc(list, func(item any) bool {
-		_, isText := item.(string)
-		_, isNumber := assay.Number(item)
-		return isText || item != nil && !isNumber
-	}) {
-		return v
+// lists names the row's columns that are known to have an item for each response.
+func (b *blind) lists(c *Case) []string { return slices.Concat(b.givens, b.perResponse, c.sided) }
+
+// shown returns what the recipe may see of a row's or a response's columns, and
+// whether a reference may be among them.
+func (b *blind) shown(c *Case, fields map[string]any, response string) (_ map[string]any, assisted bool) {
+	shown := map[string]any{}
+	for i, name := range slices.Concat(b.references, b.columns, b.givens) {
+		v := field(fields, name)
+		isGiven := i >= len(b.references)+len(b.columns)
+		isReference := i < len(b.references) || !isGiven && name != "text" && reflect.DeepEqual(v, c.Group.Reference)
+		if v != nil && !inRowOrder(name) && (!isReference || !b.hideReference) {
+			shown[name], assisted = v, assisted || isReference && !reward.Absent(v)
+		}
 	}
-	shown := make([]any, len(responses))
-	for k, i := range responses {
-		shown[k] = list[i]
+	if !b.python {
+		return shown, assisted
 	}
-	return shown
+	for name, v := range fields {
+		if _, named := shown[name]; named || inRowOrder(name) || c.sorted && (ofOneSide.MatchString(name) || slices.Contains(c.sided, name)) {
+			continue
+		}
+		// Nothing says what a function makes of a column, so any that is not plain may hold the answer.
+		plain := reward.Absent(v) || isIdentity(name) || slices.Contains(plainColumns, strings.ToLower(name)) ||
+			v == response || reflect.DeepEqual(v, c.Group.Fields["prompt"]) || reflect.DeepEqual(v, c.written)
+		if plain = plain && (name == "text" || v == nil || !reflect.DeepEqual(v, c.Group.Reference)); plain || !b.hideReference {
+			shown[name], assisted = v, assisted || !plain
+		}
+	}
+	return shown, assisted
+}
+
+// plainColumns describe a row or a response, and hold no answer.
+var plainColumns = slices.Concat(categoryColumns, strings.Fields("prompt step split language label_error text messages role content tool_calls tokens finish_reason"))
+
+// inRowOrder reports the columns that list the responses or their rewards in an order that may follow the labels.
+func inRowOrder(column string) bool {
+	return strings.EqualFold(column, "responses") || strings.EqualFold(column, "rewards")
 }

@@ -3,7 +3,6 @@ package eval
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -14,12 +13,6 @@ func TestWhatARecipeSees(t *testing.T) {
 		"id": "SECRET", "prompt": "q", "subset": "Math", "num_correct": 1, "models": []string{"SECRET"}, "response_model": "gpt",
 		"chosen": []string{"a"}, "rejected": []string{"b", "c"}, "ground_truth": "KEY", "level": 3, "rm": []int{7, 8, 9},
 	})
-	python := func(source string) string {
-		if _, err := exec.LookPath("python3"); err != nil {
-			return "{type: length, max: 9}"
-		}
-		return fmt.Sprintf("{type: python, file: %q}", write(t, "f.py", source))
-	}
 	for _, c := range []struct {
 		reward string
 		opts   Options
@@ -38,7 +31,6 @@ func TestWhatARecipeSees(t *testing.T) {
 		{reward: `{type: length, max: 9, when: 'len(responses) == num_correct'}`},
 		{reward: "{type: length, max: 9}", opts: Options{Show: []string{"level", "models"}}, want: "level"},
 		{reward: "{type: http, url: 'http://mock', body: {a: $level, b: $id, c: $response}}", want: "level"},
-		{reward: python("def compute_score(completions, id=None, response_model=None, **rest): pass")},
 	} {
 		g, assisted := newJudge(t, "rewards: {r: "+c.reward+"}", c.opts).blind.view(set.Cases[0], "alias", []int{2, 0})
 		var columns []string
@@ -52,9 +44,53 @@ func TestWhatARecipeSees(t *testing.T) {
 		}
 	}
 
-	g, _ := newJudge(t, givenRM, Options{}).blind.view(set.Cases[0], "alias", []int{2, 0})
-	if got := fmt.Sprint(g.Fields["rm"], g.Rollouts[0].Fields, g.Rollouts[1].Fields); got != "<nil> map[rm:9] map[rm:7]" {
-		t.Errorf("a given column did not follow its responses: %s", got)
+}
+
+func TestWhatAFunctionSees(t *testing.T) {
+	for _, c := range []struct {
+		why   string
+		row   object
+		blind blind
+		// want are the row's columns, when the responses are reversed.
+		want     string
+		assisted bool
+	}{
+		{why: "plain columns", row: object{"id": "q", "source": "s", "responses": []string{"a", "b"}, "expected": []int{1, 0}}, want: "id:q source:s"},
+		{why: "a column that may be the answer", row: object{"info": object{"ok": "a"}, "chosen": "a", "rejected": "b"}, want: "info:map[ok:a]", assisted: true},
+		{why: "no references", row: object{"info": object{"ok": "a"}, "answer": "a", "level": 3, "chosen": "a", "rejected": "b"},
+			blind: blind{hideReference: true, columns: []string{"level"}}, want: "level:3"},
+		{why: "columns of one side", row: object{"chosen": "a", "rejected": "b", "score_chosen": 9, "score_rejected": 1, "chosen-rating": 5, "rejected_by": "x"}},
+		{why: "labels in responses", row: object{"completions": []object{{"text": "a", "expected": 1}, {"text": "b", "expected": 0}}}},
+		{why: "a list of the group's size", row: object{"nums": []int{1, 2}, "chosen": "a", "rejected": "b"}, want: "nums:[1 2]", assisted: true},
+		{why: "declared and given lists", row: object{"info": object{"v": []string{"x", "y"}}, "rm": []int{1, 2}, "chosen": "a", "rejected": "b"},
+			blind: blind{perResponse: []string{"info.v"}, givens: []string{"rm"}}, want: "info:map[v:[y x]] rm:[2 1]", assisted: true},
+		{why: "a given list that does not fit", row: object{"rm": []int{1, 2, 3}, "chosen": "a", "rejected": "b"}, blind: blind{givens: []string{"rm"}}},
+	} {
+		c.blind.python, c.blind.reference = true, true
+		g, assisted := c.blind.view(load(t, c.row).Cases[0], "alias", []int{1, 0})
+		if got := fmt.Sprint(without(g.Fields, "prompt")); got != "map["+c.want+"]" || assisted != c.assisted || has(g.Rollouts[0].Fields, "expected") {
+			t.Errorf("%s: saw %s, assisted %v", c.why, got, assisted)
+		}
+	}
+}
+
+func TestListsFollowTheColumnsAndNotTheWinner(t *testing.T) {
+	for _, rows := range [][]object{
+		{{"response_A": "a", "response_B": "b", "label": "B>A"}, {"response_A": "a", "response_B": "b", "label": "A>B"}},
+		{{"response_1": "a", "response_2": "b", "winner": "model_b"}, {"response_1": "a", "response_2": "b", "winner": "model_a"}},
+	} {
+		for _, row := range rows {
+			row["rm"] = []int{0, 1}
+		}
+		set := load(t, rows...)
+		if r := measure(t, set, givenRM); r.Right != 1 || r.Wrong != 1 || r.Misses[0].Line != 2 {
+			t.Errorf("%s: got %+v", set.Form, r)
+		}
+		for _, p := range pick(t, set, SelectOptions{}).Picks {
+			if p.Index != 1 || p.Response != "b" {
+				t.Errorf("%s: picked %+v", set.Form, p)
+			}
+		}
 	}
 }
 

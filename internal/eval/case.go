@@ -8,6 +8,7 @@ package eval
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/assay/assay"
@@ -34,6 +35,8 @@ var Forms = []Form{Expected, Pairs, JudgeBench, RewardBench2, RMBench, PPEPrefer
 type Set struct {
 	Form  Form
 	Cases []*Case
+	// LabelColumn is where form expected has its labels, or "".
+	LabelColumn string
 
 	Files    []string
 	Rejected []Failure
@@ -55,6 +58,13 @@ type Case struct {
 	File string
 	// Line is 0 if it is not known.
 	Line int
+
+	// written are the responses as the row has them.
+	written []any
+	// sided are the lists that were made of a column for each side, such as chosen_rm.
+	sided []string
+	// sorted reports that the layout puts the better responses first.
+	sorted bool
 }
 
 // A Pair is the indexes of two responses, of which the labels prefer the first.
@@ -99,6 +109,23 @@ func (s *Set) graded() bool {
 	return slices.ContainsFunc(s.Cases, func(c *Case) bool {
 		return slices.ContainsFunc(c.Labels, func(x float64) bool { return x < 0 || x > 0 && x != 1 })
 	})
+}
+
+// readSigns takes labels that are all 1 or −1 for right and wrong. It reports whether it changed any.
+func (s *Set) readSigns() (changed bool) {
+	for _, c := range s.Cases {
+		if slices.ContainsFunc(c.Labels, func(x float64) bool { return math.Abs(x) != 1 && !math.IsNaN(x) }) {
+			return false
+		}
+	}
+	for _, c := range s.Cases {
+		for i, x := range c.Labels {
+			if x == -1 {
+				c.Labels[i], changed = 0, true
+			}
+		}
+	}
+	return changed
 }
 
 // count adds a failure to those of its cause, and keeps the commonest first.

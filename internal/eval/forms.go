@@ -19,23 +19,27 @@ import (
 )
 
 const (
-	labelColumn  = "expected"
-	causeSkipped = "skipped"
+	defaultLabels = "expected"
+	marksColumn   = "(labels)"
+	causeSkipped  = "skipped"
 )
 
 // marks are what a row says of its responses. They travel through package
-// dataset in the label column.
+// dataset in marksColumn.
 type marks struct {
 	line     int
 	written  any // the user's labels, to be read once the rows are joined
 	labels   []float64
 	pairs    []Pair
 	category string
+	sided    []string
+	sorted   bool
 }
 
 // An adapter reads one file, by the form of its first row.
 type adapter struct {
-	form         Form
+	form Form
+	// labels is the column that holds them, or "" if there is none.
 	file, labels string
 }
 
@@ -61,7 +65,10 @@ func (a *adapter) Adapt(record records.Record, fields map[string]any) (map[strin
 	} else if err != nil {
 		return nil, &assay.RowError{Line: r.line, Cause: "invalid field", Detail: err.Error()}
 	}
-	r.fields = without(r.fields, labelColumn)
+	r.fields = without(r.fields, marksColumn)
+	if a.labels != "" {
+		r.fields = without(r.fields, a.labels)
+	}
 	if r.responses != nil {
 		r.fields = without(r.fields, telling...)
 		r.fields["responses"] = r.responses
@@ -70,7 +77,7 @@ func (a *adapter) Adapt(record records.Record, fields map[string]any) (map[strin
 			r.fields = without(r.fields, "messages")
 		}
 	}
-	r.fields[labelColumn] = new(r.marks)
+	r.fields[marksColumn] = new(r.marks)
 	return r.fields, nil
 }
 
@@ -151,13 +158,20 @@ func (r *row) side(column string) ([]any, error) {
 	return []any{v}, nil
 }
 
-// prefer reads the responses in two columns, of which the first holds the better.
-func (r *row) prefer(better, worse string) (chosen, rejected int, err error) {
-	good, err := r.side(better)
-	bad, badErr := r.side(worse)
-	r.responses = slices.Concat(good, bad)
-	r.labels = append(slices.Repeat([]float64{1}, len(good)), make([]float64, len(bad))...)
-	return len(good), len(bad), cmp.Or(err, badErr)
+// sides reads the responses in two columns, and gives the label 1 to one side.
+// They stay in the columns' order, which the row's other lists follow.
+func (r *row) sides(first, second string, firstWins bool) (inFirst, inSecond int, err error) {
+	a, err := r.side(first)
+	b, secondErr := r.side(second)
+	r.responses = slices.Concat(a, b)
+	r.labels = slices.Concat(slices.Repeat([]float64{indicator(firstWins)}, len(a)), slices.Repeat([]float64{indicator(!firstWins)}, len(b)))
+	return len(a), len(b), cmp.Or(err, secondErr)
+}
+
+// chosenFirst reads the columns chosen and rejected.
+func (r *row) chosenFirst() (chosen, rejected int, err error) {
+	r.sorted = true
+	return r.sides("chosen", "rejected", true)
 }
 
 func isConversation(list []any) bool {
@@ -168,14 +182,16 @@ func isConversation(list []any) bool {
 }
 
 func (r *row) readExpected() error {
-	r.written, r.fields = field(r.fields, r.adapter.labels), without(r.fields, r.adapter.labels)
+	if r.adapter.labels != "" {
+		r.written = field(r.fields, r.adapter.labels)
+	}
 	return nil
 }
 
 // readPairs also makes rm_chosen and rm_rejected, or chosen_rm and
 // rejected_rm, a column rm with a value for each response.
 func (r *row) readPairs() error {
-	if _, _, err := r.prefer("chosen", "rejected"); err != nil {
+	if _, _, err := r.chosenFirst(); err != nil {
 		return err
 	}
 	fields := without(r.fields, telling...)
@@ -188,7 +204,7 @@ func (r *row) readPairs() error {
 		}
 		if _, isNumber := assay.Number(v); name != "" {
 			if fields = without(fields, key, other); (isNumber || v == nil) && !has(fields, name) {
-				fields[name] = []any{v, field(r.fields, other)}
+				fields[name], r.sided = []any{v, field(r.fields, other)}, append(r.sided, name)
 			}
 		}
 	}
@@ -204,9 +220,9 @@ func (r *row) readJudgeBench() (err error) {
 	}
 	switch label := text(r.fields, "label"); strings.ToUpper(strings.ReplaceAll(label, " ", "")) {
 	case "A>B":
-		_, _, err = r.prefer("response_A", "response_B")
+		_, _, err = r.sides("response_A", "response_B", true)
 	case "B>A":
-		_, _, err = r.prefer("response_B", "response_A")
+		_, _, err = r.sides("response_A", "response_B", false)
 	default:
 		return fmt.Errorf("label: found %.40q, want A>B or B>A", label)
 	}
@@ -231,7 +247,7 @@ func (r *row) readRewardBench() error {
 	if i := slices.IndexFunc(rewardBenchSubsets, func(s string) bool { return strings.EqualFold(s, r.category) }); i >= 0 {
 		r.category = rewardBenchSubsets[i]
 	}
-	chosen, _, err := r.prefer("chosen", "rejected")
+	chosen, _, err := r.chosenFirst()
 	kind, _, _ := strings.Cut(text(r.fields, "id"), ":")
 	switch {
 	case err != nil:
@@ -247,7 +263,7 @@ func (r *row) readRewardBench() error {
 }
 
 func (r *row) readRMBench() error {
-	chosen, rejected, err := r.prefer("chosen", "rejected")
+	chosen, rejected, err := r.chosenFirst()
 	if err == nil && (chosen != styles || rejected != styles) {
 		err = fmt.Errorf("found %d chosen and %d rejected responses, want %d styles of each", chosen, rejected, styles)
 	}
@@ -269,9 +285,9 @@ func (r *row) readPPEPreference() (err error) {
 	}
 	switch winner := strings.ToLower(text(r.fields, "winner")); {
 	case winner == "model_a":
-		_, _, err = r.prefer("response_1", "response_2")
+		_, _, err = r.sides("response_1", "response_2", true)
 	case winner == "model_b":
-		_, _, err = r.prefer("response_2", "response_1")
+		_, _, err = r.sides("response_1", "response_2", false)
 	case strings.HasPrefix(winner, "tie"):
 		return skip("that people voted a tie")
 	default:

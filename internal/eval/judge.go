@@ -3,9 +3,7 @@ package eval
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/engine"
@@ -15,10 +13,10 @@ import (
 type Options struct {
 	// Seed changes every shuffle and coin.
 	Seed int64
-	// Dir is the recipe's folder, where its Python files are.
-	Dir string
 	// Show names columns that the recipe may see besides those that it names.
 	Show []string
+	// PerResponse names lists with an item for each response, to show and to shuffle with them.
+	PerResponse []string
 	// HideReference withholds references even from a recipe that reads them.
 	HideReference bool
 	// Progress, if not nil, is told of the rollouts in each batch as it starts,
@@ -64,7 +62,7 @@ type Finding struct {
 // Run scores every case. A recipe that compares responses gets each pair as a
 // group of two; any other gets each case whole.
 func (j *Judge) Run(ctx context.Context, set *Set) (*Run, error) {
-	run := &Run{Findings: make([]Finding, len(set.Cases)), Pairwise: j.blind.pairwise, Notes: j.notes(set)}
+	run := &Run{Findings: make([]Finding, len(set.Cases)), Pairwise: j.blind.pairwise, Notes: j.blind.notes(set)}
 	var tasks []task
 	for i, c := range set.Cases {
 		lot := newLot(j.opts.Seed, c, i)
@@ -87,19 +85,19 @@ func (j *Judge) Run(ctx context.Context, set *Set) (*Run, error) {
 	return run, err
 }
 
-// A task is some of a case's responses to score together, and what to do with their outcomes.
+// A task is some of a case's responses to score together, and what to do with their result.
 type task struct {
 	c         *Case
 	lot       lot
 	responses []int
-	done      func([]assay.Outcome)
+	done      func(*assay.Result)
 }
 
 // scoring returns the tasks that fill a finding. If twice, the second has the
 // order reversed, so that every pair is seen both ways.
 func (j *Judge) scoring(c *Case, lot lot, f *Finding, twice bool) []task {
-	forth := task{c, lot, f.Order, func(outcomes []assay.Outcome) {
-		f.Scores = j.scores(len(c.Labels), f.Order, outcomes)
+	forth := task{c, lot, f.Order, func(result *assay.Result) {
+		f.Scores = j.scores(len(c.Labels), f.Order, result.Rollouts)
 		for _, p := range c.pairs() {
 			better, worse := f.Scores[p.Better], f.Scores[p.Worse]
 			gap := better.over(worse)
@@ -111,8 +109,8 @@ func (j *Judge) scoring(c *Case, lot lot, f *Finding, twice bool) []task {
 	}
 	reversed := slices.Clone(f.Order)
 	slices.Reverse(reversed)
-	return []task{forth, {c, lot, reversed, func(outcomes []assay.Outcome) {
-		again := j.scores(len(c.Labels), reversed, outcomes)
+	return []task{forth, {c, lot, reversed, func(result *assay.Result) {
+		again := j.scores(len(c.Labels), reversed, result.Rollouts)
 		for k := range f.Verdicts {
 			v := &f.Verdicts[k]
 			order := 1
@@ -144,8 +142,8 @@ func (j *Judge) duel(c *Case, lot lot, shuffle []int, p Pair, done func(Verdict)
 	if slices.Index(shuffle, p.Worse) < slices.Index(shuffle, p.Better) {
 		responses, better = []int{p.Worse, p.Better}, 1
 	}
-	return task{c, lot, responses, func(outcomes []assay.Outcome) {
-		v := readVerdict(j.rewards, &outcomes[better], &outcomes[1-better])
+	return task{c, lot, responses, func(result *assay.Result) {
+		v := readVerdict(j.rewards, result.Weighting, &result.Rollouts[better], &result.Rollouts[1-better])
 		v.Pair = p
 		done(v)
 	}}
@@ -173,7 +171,7 @@ func (j *Judge) do(ctx context.Context, tasks []task, from, to float64) (assiste
 			return assisted, err
 		}
 		for i, t := range batch {
-			t.done(results[i].Rollouts)
+			t.done(&results[i])
 		}
 	}
 	return assisted, nil
@@ -184,17 +182,4 @@ func (j *Judge) cost() (c Cost) {
 		c = Cost{c.Calls + m.Calls, c.Reused + m.Reused, c.Failed + m.Failed, c.InputTokens + m.InputTokens, c.OutputTokens + m.OutputTokens, c.Price + m.Cost}
 	}
 	return c
-}
-
-// notes explain why a column that the recipe names will seem absent.
-func (j *Judge) notes(set *Set) (notes []string) {
-	for _, name := range slices.Concat(j.blind.references, j.blind.columns, j.blind.givens) {
-		if name = strings.ToLower(name); name == labelColumn || set.Form != Expected && slices.Contains(telling, name) {
-			notes = append(notes, fmt.Sprintf("the recipe names %q, which is withheld since it could give the labels away", name))
-		}
-	}
-	for _, name := range j.blind.refused {
-		notes = append(notes, fmt.Sprintf("the recipe names %q, which is withheld like every id and model's name; pass --show %[1]s if it is needed", name))
-	}
-	return slices.Compact(notes)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -20,7 +21,8 @@ type LoadOptions struct {
 	Reading dataset.Options
 	// Form, if not "", is used in place of what each file's first row suggests.
 	Form Form
-	// Labels is the column that labels each response. It is "expected" by default.
+	// Labels is the column that labels each response. It is "expected" by default,
+	// unless Reading gives that column a role.
 	Labels string
 	// By is the column of categories, for the user's own data.
 	By string
@@ -39,8 +41,16 @@ func Load(files []string, opts LoadOptions) (*Set, error) {
 	if opts.Labels != "" {
 		opts.Form = cmp.Or(opts.Form, Expected)
 	}
-	opts.Labels = cmp.Or(opts.Labels, labelColumn)
-	l := &loader{LoadOptions: opts, set: &Set{Files: files}}
+	named := opts.Labels != ""
+	opts.Labels = cmp.Or(opts.Labels, defaultLabels)
+	if slices.ContainsFunc(slices.Collect(maps.Values(opts.Reading.Map)), func(column string) bool { return strings.EqualFold(column, opts.Labels) }) {
+		if named {
+			return nil, usagef("--labels and --map both name %q, which would show the recipe its labels; drop one", opts.Labels)
+		}
+		opts.Labels = ""
+	}
+	l := &loader{LoadOptions: opts, set: &Set{Files: files, LabelColumn: opts.Labels}}
+	l.Unlabelled = l.Unlabelled && !named
 	for i, file := range files {
 		if slices.Contains(files[:i], file) {
 			return nil, usagef("%s is given twice, which would count its rows twice", file)
@@ -112,9 +122,10 @@ func (l *loader) read(file string) (err error) {
 var categoryColumns = []string{"category", "subset", "domain", "query_type", "data_source", "source", "verifier"}
 
 func (l *loader) add(a *adapter, g *assay.Group) error {
-	m, _ := g.Fields[labelColumn].(*marks)
+	m, _ := g.Fields[marksColumn].(*marks)
 	m = cmp.Or(m, new(marks))
-	c := &Case{Group: g, Labels: m.labels, Pairs: m.pairs, Category: m.category, File: a.file, Line: m.line}
+	c := &Case{Group: g, Labels: m.labels, Pairs: m.pairs, Category: m.category, File: a.file, Line: m.line, sided: m.sided, sorted: m.sorted}
+	c.written, _ = g.Fields["responses"].([]any)
 	if a.form != Expected && (l.Reading.Map["responses"] != "" || l.Reading.Map["response"] != "" || len(c.Labels) != len(g.Rollouts)) {
 		return usagef("%s holds %s data, whose responses cannot be mapped; drop that --map, or add --form expected", a.file, a.form)
 	}
@@ -123,7 +134,7 @@ func (l *loader) add(a *adapter, g *assay.Group) error {
 			return &assay.RowError{Line: c.Line, Cause: "invalid label", Detail: err.Error()}
 		}
 	}
-	g.Fields = without(g.Fields, labelColumn)
+	g.Fields = without(g.Fields, marksColumn)
 	if a.form != Expected {
 		liftPrompt(g)
 	}
@@ -157,8 +168,12 @@ func (c *Case) readLabels(written any, column string) error {
 	c.Labels = make([]float64, len(rollouts))
 	for i := range rollouts {
 		r := &rollouts[i]
+		m, isRow := r.Fields[marksColumn].(*marks)
+		if r.Fields = without(r.Fields, marksColumn); column == "" {
+			c.Labels[i] = math.NaN()
+			continue
+		}
 		own, _ := r.Field(column)
-		m, isRow := r.Fields[labelColumn].(*marks)
 		switch {
 		case isList:
 			own = list[i]
@@ -167,18 +182,40 @@ func (c *Case) readLabels(written any, column string) error {
 		case own == nil && len(rollouts) == 1:
 			own = written
 		case i == 0 && own == nil && !r.NoText && !reward.Absent(written):
-			return fmt.Errorf("%s: found one label for %d responses; give a list", column, len(rollouts))
+			return fmt.Errorf("%s: found one label for %d responses; give a list or, if it is the reference, pass --map reference=%[1]s", column, len(rollouts))
 		}
 		var err error
 		if c.Labels[i], err = parseLabel(own); err != nil {
 			return fmt.Errorf("%s of response %d of group %q: %w", column, i+1, c.Group.ID, err)
 		}
-		r.Fields = without(r.Fields, labelColumn, column)
+		r.Fields = withoutLabels(r.Fields, column)
 		if name, ok := strings.CutPrefix(column, "rewards."); ok {
 			delete(r.Rewards, name)
 		}
 	}
+	if column != "" {
+		c.Group.Fields = withoutLabels(c.Group.Fields, column)
+	}
 	return nil
+}
+
+// withoutLabels drops the column of labels, and those that hold labelled responses.
+func withoutLabels(fields map[string]any, column string) map[string]any {
+	rest := without(fields, column)
+	maps.DeleteFunc(rest, func(_ string, v any) bool { return holdsLabel(v, column) })
+	return rest
+}
+
+func holdsLabel(v any, column string) bool {
+	within := func(item any) bool { return holdsLabel(item, column) }
+	switch v := v.(type) {
+	case []any:
+		return slices.ContainsFunc(v, within)
+	case map[string]any:
+		isResponse := has(v, "text") || has(v, "messages") || has(v, "content")
+		return isResponse && has(v, column) || slices.ContainsFunc(slices.Collect(maps.Values(v)), within)
+	}
+	return false
 }
 
 func parseLabel(v any) (float64, error) {
@@ -228,10 +265,15 @@ func (l *loader) finish() error {
 		return fmt.Errorf("no row could be read; %s, first at %s", s.Rejected[0].Cause, s.Rejected[0].First)
 	case len(s.Cases) == 0:
 		return errors.New("no row is left to measure")
-	case l.labelled == 0 && (!l.Unlabelled || l.Labels != labelColumn):
+	case l.labelled == 0 && !l.Unlabelled && l.Labels == "":
+		return usagef("--map gives %q a role, so it holds no labels; name the column that does with --labels", defaultLabels)
+	case l.labelled == 0 && !l.Unlabelled:
 		return usagef("no response has a label under %q; give each row chosen and rejected, or name the column of labels with --labels", l.Labels)
 	case l.By != "" && !l.sawBy:
 		return usagef("--by %s: no row has a value in that column", l.By)
+	}
+	if s.readSigns() {
+		s.Notes = append(s.Notes, "read the labels 1 and -1 as right and wrong, which count as 1 and 0")
 	}
 	for _, skipped := range l.skipped {
 		s.Notes = append(s.Notes, fmt.Sprintf("left out %s %s", prose.Count(skipped.Count, "row"), skipped.Cause))

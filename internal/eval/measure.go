@@ -137,6 +137,13 @@ func (m *measurement) describe(r *Report) {
 			r.Notes = append(r.Notes, fmt.Sprintf("this is not the official score, which is the mean of %s", strings.Join(all, ", ")))
 		}
 	}
+	if m.Threshold != DefaultThreshold && (m.graded || !m.alone) {
+		why := "the metric compares responses with each other"
+		if m.alone {
+			why = `the labels are grades, which a reward must equal; for ratings on another scale, read "pairs in order"`
+		}
+		r.Notes = append(r.Notes, "--threshold has no effect, since "+why)
+	}
 	switch {
 	case m.alone:
 		r.Unit, r.Confusion, r.Metric = "response", m.confusion(), fmt.Sprintf("responses accepted or refused as labelled, where a reward of %g or more accepts", m.Threshold)

@@ -33,8 +33,10 @@ type SelectOptions struct {
 type Pick struct {
 	ID string `json:"id,omitempty"`
 	// Index is its place in the row, from 0.
-	Index    int      `json:"index"`
-	Response string   `json:"response"`
+	Index int `json:"index"`
+	// Prompt and Response are as the row has them: text or messages.
+	Prompt   any      `json:"prompt,omitempty"`
+	Response any      `json:"response"`
 	Reward   *float64 `json:"reward,omitempty"`
 	// Drawn reports that chance had a part: it tied for the top score, or won a round on a coin.
 	Drawn bool `json:"drawn,omitempty"`
@@ -94,13 +96,13 @@ type contest struct {
 // Select picks a response for each case. Labels play no part in that: they
 // only measure the picks afterwards.
 func (j *Judge) Select(ctx context.Context, set *Set, opts SelectOptions) (*Selection, error) {
-	s := &Selection{Method: cmp.Or(opts.Method, ByScore), Groups: len(set.Cases), Rejected: set.Rejected, Notes: slices.Concat(set.Notes, j.notes(set))}
+	s := &Selection{Method: cmp.Or(opts.Method, ByScore), Groups: len(set.Cases), Rejected: set.Rejected, Notes: slices.Concat(set.Notes, j.blind.notes(set))}
 	if opts.Method == "" && j.blind.pairwise {
 		s.Method = ByKnockout
 	}
 	contests := make([]*contest, len(set.Cases))
 	for i, c := range set.Cases {
-		contests[i] = newContest(c, newLot(j.opts.Seed, c, i), opts.N, set.Form == Expected || set.Form == PPECorrectness)
+		contests[i] = newContest(c, newLot(j.opts.Seed, c, i), opts.N)
 	}
 	play := j.byScore
 	if s.Method == ByKnockout {
@@ -111,7 +113,10 @@ func (j *Judge) Select(ctx context.Context, set *Set, opts SelectOptions) (*Sele
 	}
 	for _, c := range contests {
 		i := c.champions[len(c.champions)-1]
-		pick := Pick{ID: c.Group.ID, Index: i, Response: responseText(&c.Group.Rollouts[i]), Drawn: c.drawn, Error: c.failure}
+		pick := Pick{ID: c.Group.ID, Index: i, Response: c.response(i), Drawn: c.drawn, Error: c.failure}
+		if c.Group.Prompt != nil {
+			pick.Prompt = c.Group.Fields["prompt"]
+		}
 		if c.scores != nil && !math.IsNaN(c.scores[i].Reward) {
 			pick.Reward = &c.scores[i].Reward
 		}
@@ -121,14 +126,28 @@ func (j *Judge) Select(ctx context.Context, set *Set, opts SelectOptions) (*Sele
 	return s, s.measure(ctx, set, contests)
 }
 
+// response returns a response's text or its messages, as the row has them, or nil if it has neither.
+func (c *Case) response(i int) any {
+	switch r := &c.Group.Rollouts[i]; {
+	case r.NoText:
+		return nil
+	case r.Messages == nil:
+		return r.Text
+	}
+	if object, _ := c.written[i].(map[string]any); object["messages"] != nil {
+		return object["messages"]
+	}
+	return c.written[i]
+}
+
 // newContest takes the row's first n responses if they are as sampled. Where
 // the chosen ones come first, it takes the first n of a shuffle.
-func newContest(c *Case, lot lot, n int, asSampled bool) *contest {
+func newContest(c *Case, lot lot, n int) *contest {
 	rollouts := c.Group.Rollouts
 	if n <= 0 || n > len(rollouts) {
 		n = len(rollouts)
 	}
-	if asSampled {
+	if !c.sorted {
 		return &contest{Case: c, lot: lot, entrants: lot.shuffle(rollouts[:n])}
 	}
 	entrants := lot.shuffle(rollouts)[:n]
@@ -144,8 +163,8 @@ func (c *contest) fail(s *Selection, failure string) {
 func (j *Judge) byScore(ctx context.Context, contests []*contest, s *Selection) (err error) {
 	tasks := make([]task, len(contests))
 	for k, c := range contests {
-		tasks[k] = task{c.Case, c.lot, c.entrants, func(outcomes []assay.Outcome) {
-			c.scores = j.scores(len(c.Labels), c.entrants, outcomes)
+		tasks[k] = task{c.Case, c.lot, c.entrants, func(result *assay.Result) {
+			c.scores = j.scores(len(c.Labels), c.entrants, result.Rollouts)
 			best := c.entrants[0]
 			for _, i := range c.entrants {
 				own, top := c.scores[i], c.scores[best]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/weighting"
 )
 
 // A Score is what a recipe made of one response.
@@ -97,8 +98,9 @@ func readScore(rewards []engine.Reward, o *assay.Outcome) Score {
 
 // readVerdict finds the margin of a over b in each order. A pairwise reward's
 // value has already merged its orders, so they are read from its evidence.
-func readVerdict(rewards []engine.Reward, a, b *assay.Outcome) Verdict {
-	var v Verdict
+func readVerdict(rewards []engine.Reward, w *assay.Weighting, a, b *assay.Outcome) Verdict {
+	penalty := a.OverlongPenalty - b.OverlongPenalty
+	v := Verdict{Margins: [2]float64{penalty, penalty}}
 	scoreA, scoreB := readScore(rewards, a), readScore(rewards, b)
 	for _, r := range rewards {
 		x, y := a.Scores[r.Name], b.Scores[r.Name]
@@ -117,7 +119,7 @@ func readVerdict(rewards []engine.Reward, a, b *assay.Outcome) Verdict {
 			continue
 		}
 		for k, margin := range margins {
-			v.Margins[k] += r.Weight * margin
+			v.Margins[k] += weighed(r, w, margin, x, y)
 		}
 	}
 	if !v.Ordered || scoreA.Barred || scoreB.Barred {
@@ -125,6 +127,22 @@ func readVerdict(rewards []engine.Reward, a, b *assay.Outcome) Verdict {
 		return Verdict{Margins: [2]float64{gap, gap}, Error: cmp.Or(scoreA.Error, scoreB.Error)}
 	}
 	return v
+}
+
+// weighed returns what a margin in one reward adds to the gap between two summed
+// rewards. Under a weighting it is laid about the middle of the two scores, and
+// each end is normalised and clipped as a score would be.
+func weighed(r engine.Reward, w *assay.Weighting, margin float64, x, y assay.Score) float64 {
+	if w == nil || r.Gate {
+		return r.Weight * margin
+	}
+	frozen := w.Rewards[r.Name]
+	middle := frozen.Mean
+	if x.Value != nil && y.Value != nil {
+		middle = (*x.Value + *y.Value) / 2
+	}
+	z := func(value float64) float64 { return weighting.Normalise(value, frozen.Mean, frozen.Std) }
+	return frozen.Weight * (z(middle+margin/2) - z(middle-margin/2))
 }
 
 // readOrders returns a judge's margins. Where they agree, they are scaled to the
