@@ -21,9 +21,9 @@ linters:
     presets:
       - std-error-handling
     rules:
-      # What onFakeClock wraps is a test's body, not a helper.
+      # What these wrap is a test's body, not a helper.
       - linters: [thelper]
-        source: onFakeClock\(
+        source: \b(onFakeClock|confined|everywhere|on)\(
 formatters:
   enable:
     - gofmt

@@ -5,6 +5,7 @@ from pathlib import Path
 import toy
 from assay_rl import Assay
 from assay_rl.trainers.trl import AssayGRPOTrainer
+import torch
 from transformers import PreTrainedModel
 from trl import GRPOConfig
 
@@ -39,6 +40,7 @@ def train(model: PreTrainedModel, assay: Assay, seed: int) -> list[dict[str, flo
 
 
 def main() -> None:
+    torch.set_num_threads(1)  # For so small a model, more threads only wait for each other.
     with Assay(RECIPE, run="sums") as assay:
         history = train(toy.pretrained(seed=0), assay, seed=0)
     for key in ("reward", "assay/correct/mean", "assay/concise/mean"):

@@ -58,9 +58,9 @@ func newBubblewrap(h *host) (confinement, error) {
 	for _, path := range h.readable {
 		// Left to bubblewrap, a mount's parents would be closed to another user.
 		add("--dir", filepath.Dir(path))
-		real, _ := filepath.EvalSymlinks(path)
-		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 && within(real, h.readable) {
-			add("--symlink", real, path)
+		target, _ := filepath.EvalSymlinks(path)
+		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 && within(target, h.readable) {
+			add("--symlink", target, path)
 		} else {
 			add("--ro-bind", path, path)
 		}

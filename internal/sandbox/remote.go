@@ -80,7 +80,7 @@ func (r *remote) run(ctx context.Context, _ int, job *Job, yield func(Outcome, e
 		yield(Outcome{}, err)
 		return
 	}
-	r.config.relay(job, bytes.NewReader(a.report), func(*Step) {}, func(begun bool) (Outcome, error) {
+	r.config.relay(job, bytes.NewReader(a.report), func(*Step) {}, func(bool) (Outcome, error) {
 		switch {
 		case a.late:
 			return Outcome{}, faultf("the server stopped the job for its length")

@@ -50,7 +50,8 @@ func withoutSpecialTokens(text string) string {
 }
 
 func pipedSize(text string) int {
-	if len(text) < 4 || !strings.Contains("|\xefse", text[1:2]) {
+	// Most are in formulas, and their second byte spares the search.
+	if len(text) < 4 || strings.IndexByte("|\xefse", text[1]) < 0 {
 		return 0
 	}
 	return len(piped.FindString(text[:min(len(text), 128)]))

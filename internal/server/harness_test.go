@@ -182,10 +182,10 @@ func (r *rig) has(text string, parts ...string) {
 
 func (r *rig) metric(lines ...string) {
 	r.Helper()
-	all := r.do(200, "GET /metrics", "")
+	all, _, _ := strings.Cut(r.do(200, "GET /metrics", ""), "# HELP go_")
 	for _, line := range lines {
 		if !strings.Contains(all, "\nassay_"+line+"\n") {
-			r.Errorf("no metric %s in\n%s", line, all[:strings.Index(all, "# HELP go_")])
+			r.Errorf("no metric %s in\n%s", line, all)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (s *Server) readTerms(c *call, more ...string) (t terms, err error) {
 				"use a pointwise reward here, or a trainer's hook that sends whole groups to /v1/score", r.Name, c.URL.Path)
 		}
 	}
-	options, known := c.URL.Query(), append(more, "on_missing", "on_failed_gate", "run")
+	options, known := c.URL.Query(), append([]string{"on_missing", "on_failed_gate", "run"}, more...)
 	for _, name := range slices.Sorted(maps.Keys(options)) {
 		text := options.Get(name)
 		x, err := strconv.ParseFloat(text, 64)

@@ -96,7 +96,7 @@ func New(c Config) *Server {
 	for _, pattern := range viewer.Routes {
 		s.mux.Handle(pattern, pages)
 	}
-	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+	s.mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		respond(w, nil, refusef(http.StatusNotFound, "there is no such route; /openapi.json lists them"))
 	})
 	return s
@@ -205,7 +205,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, drain time.Du
 	return nil
 }
 
-// ErrStore, wrapped in the errors of the engine's cache, has them answered with 503, which clients retry.
+// ErrStore marks an error of the engine's cache. It is answered with 503, which clients retry.
 var ErrStore = errors.New("the cache is unavailable")
 
 // statusClientLeft is nginx's status for a request that nobody waits for.

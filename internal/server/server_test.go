@@ -193,7 +193,7 @@ func TestAPolicyJudgeIsCachedWithinAStepOfARun(t *testing.T) {
 
 func TestADeadlineReturnsWhatIsScored(t *testing.T) {
 	var slow atomic.Bool
-	judge := &mock.Server{Latency: func(r *mock.Request) time.Duration {
+	judge := &mock.Server{Latency: func(*mock.Request) time.Duration {
 		if slow.Load() {
 			return time.Hour
 		}
@@ -203,11 +203,11 @@ func TestADeadlineReturnsWhatIsScored(t *testing.T) {
 	r.do(200, "POST /v1/score", `{"groups": [{"reference": "4", "responses": ["4"]}]}`)
 	slow.Store(true)
 	// More groups than the judge has room for.
-	groups := `{"reference": "4", "responses": ["4", "5"]}`
+	groups := []string{`{"reference": "4", "responses": ["4", "5"]}`}
 	for i := range 200 {
-		groups += fmt.Sprintf(`, {"reference": "4", "responses": ["%d"]}`, 100+i)
+		groups = append(groups, fmt.Sprintf(`{"reference": "4", "responses": ["%d"]}`, 100+i))
 	}
-	body := `{"deadline": 2, "groups": [` + groups + `]}`
+	body := `{"deadline": 2, "groups": [` + strings.Join(groups, ",") + `]}`
 	results := r.results("/v1/score", body, retryHeader, "k")
 	first, last := results[0].Rollouts, results[200].Rollouts[0]
 	if first[0].Scores["judged"].Value == nil || first[1].Scores["judged"].Cause() != "deadline" || last.Scores["judged"].Cause() != "deadline" || last.Scores["correct"].Value == nil {

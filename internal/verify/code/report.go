@@ -52,14 +52,15 @@ func (s *scorer) Report() string {
 	r := &s.record
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	report := fmt.Sprintf("Sandbox: %s.", s.box.Backend())
+	var report strings.Builder
+	fmt.Fprintf(&report, "Sandbox: %s.", s.box.Backend())
 	if len(r.lacking) > 0 {
-		report += fmt.Sprintf(" Programs failed to import %s; if they may, install that for sandbox.python.", strings.Join(slices.Sorted(slices.Values(r.lacking)), ", "))
+		fmt.Fprintf(&report, " Programs failed to import %s; if they may, install that for sandbox.python.", strings.Join(slices.Sorted(slices.Values(r.lacking)), ", "))
 	}
 	for _, language := range slices.Sorted(maps.Keys(r.languages)) {
 		if h := r.languages[language]; !h.anyPassed && h.crashes > 1 {
-			report += fmt.Sprintf(" No %s program has passed any test, so check its set-up; one said: %s", language, h.firstCrash)
+			fmt.Fprintf(&report, " No %s program has passed any test, so check its set-up; one said: %s", language, h.firstCrash)
 		}
 	}
-	return report
+	return report.String()
 }
