@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+import torch
 import toy
 from assay_rl import Assay
 from assay_rl.trainers.trl import AssayGRPOTrainer
-import torch
 from transformers import PreTrainedModel
 from trl import GRPOConfig
 
