@@ -107,19 +107,24 @@ class Family:
     """All our descendants. Orphans become our children, so none is out of sight."""
 
     def __init__(self) -> None:
+        self.groups: list[int] = []  # those of the step under way
         self.strangers: set[str] = set()
         # What each has used when last seen, as a child that nobody waits for leaves no count.
         self.seen: dict[str, int] = {}
 
-    def members(self) -> dict[str, list[bytes]]:
+    def members(self, enough: int = -1) -> dict[str, list[bytes]]:
+        """Find them. A fork bomb leaves us little time, so stop at `enough` in one group."""
         own = stat("self")
         young = {}
+        groups: dict[bytes, dict[str, list[bytes]]] = {}
         for pid in listing("/proc"):
             if pid.isdigit() and pid not in self.strangers and (fields := stat(pid)):
                 if int(fields[19]) < int(own[19]):
                     self.strangers.add(pid)
                 else:
-                    young[pid] = fields
+                    young[pid] = groups.setdefault(fields[2], {})[pid] = fields
+                    if len(groups[fields[2]]) == enough and int(fields[2]) in self.groups:
+                        return groups[fields[2]]
         found: dict[str, list[bytes]] = {}
         parents = {str(os.getpid())}
         while parents:
@@ -128,11 +133,11 @@ class Family:
             found.update(children)
         return found
 
-    def measure(self) -> tuple[float, int, int, bool]:
+    def measure(self, most: int) -> tuple[float, int, int, bool]:
         """Return CPU seconds, resident bytes, tasks, and whether any task wants to run."""
         clicks = pages = tasks = 0
         busy = False
-        for pid, fields in self.members().items():
+        for pid, fields in self.members(most + 1).items():
             clicks += sum(map(int, fields[11:15]))
             self.seen[pid] = int(fields[11]) + int(fields[12])
             pages += int(fields[21])
@@ -142,10 +147,11 @@ class Family:
         clicks = max(clicks, sum(self.seen.values()))
         return clicks / os.sysconf("SC_CLK_TCK"), pages * resource.getpagesize(), tasks, busy
 
-    def end(self, groups: list[int], alone: bool) -> None:
+    def end(self, alone: bool) -> None:
         """Kill and reap them all. Alone in a namespace, we may signal everything in it."""
         self.seen.clear()
-        targets = [-1] if alone and os.getpid() == 1 else [-group for group in groups]
+        targets = [-1] if alone and os.getpid() == 1 else [-group for group in self.groups]
+        self.groups.clear()
         while True:
             for target in targets:
                 try:
@@ -277,7 +283,7 @@ class Supervisor:
                 continue
             if self.hangup.poll(0):
                 raise EOFError
-            cpu, memory, tasks, busy = self.family.measure()
+            cpu, memory, tasks, busy = self.family.measure(self.job["processes"])
             ticks, idle_ticks, due = ticks + 1, idle_ticks + (not busy), time.monotonic() + TICK
             if tasks > self.job["processes"]:
                 return "processes", signal.SIGKILL
@@ -290,7 +296,8 @@ class Supervisor:
         """Run a step and report on it. Return whether it succeeded."""
         refill(self.stdout)
         refill(self.stderr)
-        streams, groups, before = [self.stdin, self.stdout, self.stderr], [], reaped_cpu()
+        streams, before = [self.stdin, self.stdout, self.stderr], reaped_cpu()
+        groups = self.family.groups
         try:
             if step["peer"]:
                 (peer_in, out), (inward, peer_out) = os.pipe(), os.pipe()
@@ -304,7 +311,7 @@ class Supervisor:
                 os.close(fd)
             limit, status = self.watch(groups[-1], step["timeout"], before)
         finally:
-            self.family.end(groups, self.job["alone"])
+            self.family.end(self.job["alone"])
         if problem := os.pread(self.fault, 4096, 0):
             raise SystemExit(problem.decode(errors="replace"))
         size, complaints = os.fstat(self.stdout).st_size, os.fstat(self.stderr).st_size

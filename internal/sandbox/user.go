@@ -37,9 +37,13 @@ func canSwitchUser() bool {
 // systemTasks bounds the processes and threads that our user already has.
 // They count against a job that runs as that user.
 func systemTasks() int {
-	var info unix.Sysinfo_t
-	_ = unix.Sysinfo(&info) // It fails only on a bad address.
-	return max(int(info.Procs), 1024)
+	load, _ := os.ReadFile("/proc/loadavg")
+	_, after, _ := strings.Cut(string(load), "/") // running/total
+	total := 0
+	if _, _ = fmt.Sscan(after, &total); total == 0 {
+		return 4096
+	}
+	return total
 }
 
 // countsByNamespace reports whether the kernel counts a user's processes in each user namespace apart.
@@ -51,4 +55,4 @@ func countsByNamespace() bool {
 	return major > 5 || major == 5 && minor >= 14
 }
 
-const sharedCount = "programs share your user's count of processes, so a fork bomb can fail another program's fork for the 50 ms until it is killed"
+const sharedCount = "programs share your user's count of processes, so a fork bomb can fail another program's fork until it is killed"
