@@ -146,6 +146,9 @@ func (b *builder) column(node settings.Node) (*column, error) {
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
 	c.category = strings.ToLower(strings.TrimSpace(keys.Category))
 	c.target, c.risk, c.fingerprint = keys.Target, keys.Risk, fingerprintOf(c, keys.When)
+	for s := c.scorer; s != nil; s = s.fallback {
+		c.groupwise = c.groupwise || s.traits&comparesRollouts != 0
+	}
 	if b.replay {
 		// Fallbacks, and the rules for cut-off or absent text, had their say when the values were made.
 		c.scorer = &scorer{typeName: c.scorer.typeName, inner: c.scorer.inner, threshold: c.scorer.threshold}

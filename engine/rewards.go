@@ -27,10 +27,7 @@ type Reward struct {
 func (e *Engine) Rewards() []Reward {
 	all := make([]Reward, len(e.columns))
 	for i, c := range e.columns {
-		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Category: c.category, Fingerprint: c.fingerprint}
-		for s := c.scorer; s != nil; s = s.fallback {
-			all[i].Groupwise = all[i].Groupwise || s.traits&comparesRollouts != 0
-		}
+		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Groupwise: c.groupwise, Category: c.category, Fingerprint: c.fingerprint}
 	}
 	return all
 }

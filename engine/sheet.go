@@ -23,6 +23,7 @@ type column struct {
 	weight    float64
 	category  string
 	when      *condition // nil for always
+	groupwise bool       // it or a fallback compares rollouts
 	ifNamed   bool       // it applies only to groups whose rollouts name it
 	gate      bool
 	needNames []string

@@ -145,3 +145,16 @@ func TestNothingOutlivesAKilledEngine(t *testing.T) {
 		_ = victim.Wait()
 	})
 }
+
+func TestAnImportOutlivesTheCallThatBeganIt(t *testing.T) {
+	p := function(t, "import time\ntime.sleep(0.5)\ndef f(solution_str): return 1", "")
+	g := parseGroup(t, `{"responses": ["a"]}`)
+	for end := time.Now().Add(time.Minute); time.Now().Before(end); {
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		_, err := p.Score(ctx, g)
+		if cancel(); err == nil {
+			return
+		}
+	}
+	t.Error("no call was short enough to succeed")
+}
