@@ -16,7 +16,7 @@ func paceCollector(ctx context.Context, garbageBytes uint64) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	const least, most = 15, 400 // percent of what is live
+	const least, most = 8, 400 // percent of what is live
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"}}
 	percent := uint64(100)
 	for ticks := time.Tick(50 * time.Millisecond); ; {

@@ -93,7 +93,7 @@ func (r *Recorder) Input(group []byte) error {
 		return r.err
 	}
 	r.inputs = append(r.inputs, group...)
-	if r.ends = append(r.ends, len(r.inputs)); len(r.inputs) >= 2*chunkSize {
+	if r.ends = append(r.ends, len(r.inputs)); len(r.inputs) >= chunkSize/2 {
 		r.flush()
 	}
 	return r.err

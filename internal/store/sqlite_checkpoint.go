@@ -8,7 +8,7 @@ import (
 )
 
 // foldDelay is how long commits gather in the log before it is folded.
-const foldDelay = 100 * time.Millisecond
+const foldDelay = 300 * time.Millisecond
 
 // A checkpointer folds the write-ahead log into the file in the background.
 // Left to SQLite, that copy and its sync would hold up the commit that fills the log.

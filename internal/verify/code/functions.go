@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/assay/assay"
@@ -21,8 +22,8 @@ var (
 	//go:embed tester.py
 	tester string
 
-	responseSide = script(values, link, "serve()")
-	testSide     = script(values, link, tester, "test()")
+	responseSide = sync.OnceValue(func() string { return script(values, link, "serve()") })
+	testSide     = sync.OnceValue(func() string { return script(values, link, tester, "test()") })
 )
 
 var future = regexp.MustCompile(`(?m)^from __future__ import [\w, ]+`)
@@ -30,6 +31,9 @@ var future = regexp.MustCompile(`(?m)^from __future__ import [\w, ]+`)
 // script joins Python sources into one, which may ask for the future only at its top.
 func script(sources ...string) string {
 	joined := strings.Join(sources, "\n")
+	if !strings.Contains(joined, "__future__") {
+		return joined
+	}
 	return strings.Join(append(future.FindAllString(joined, -1), future.ReplaceAllString(joined, "")), "\n")
 }
 
@@ -78,8 +82,8 @@ func (t *task) functionCheck(program, tests string, timeout time.Duration) check
 	nonce := rand.Text()
 	order, _ := json.Marshal(map[string]string{"tests": tests, "entry_point": t.entryPoint, "nonce": nonce})
 	step := sandbox.Step{
-		Program: sandbox.Program{Python: testSide, Name: "tester", Stdin: string(order)},
-		Peer:    &sandbox.Program{Python: responseSide, Name: "harness", Stdin: program},
+		Program: sandbox.Program{Python: testSide(), Name: "tester", Stdin: string(order)},
+		Peer:    &sandbox.Program{Python: responseSide(), Name: "harness", Stdin: program},
 		Timeout: timeout,
 	}
 	return check{step, func(o sandbox.Outcome) (assay.Evidence, error) {
