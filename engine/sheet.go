@@ -243,3 +243,15 @@ func known(x *float64) *float64 {
 	}
 	return x
 }
+
+// dropEvidence frees what the summary will not read, once it has been encoded.
+// A sheet may wait long for those before it, and a judge's evidence is most of it.
+func (e *Engine) dropEvidence(s *sheet) {
+	for _, c := range e.columns {
+		if c.category == "" && c.scorer.fallback == nil {
+			for i := range s.scores[c.index] {
+				s.scores[c.index][i].Evidence = nil
+			}
+		}
+	}
+}

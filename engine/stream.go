@@ -45,6 +45,7 @@ func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, erro
 		}
 		if r.estimate, err = alone.Result(r.sheet.matrix); err == nil {
 			r.line = wire.Encode(e.result(r.sheet, r.estimate))
+			e.dropEvidence(r.sheet)
 		}
 		return r, err
 	}, func(r scored) error {

@@ -58,7 +58,7 @@ func (c *scoreCommand) Run(ctx context.Context) error {
 	defer e.Close()
 	garbage := uint64(16 << 20)
 	if len(e.Usage()) > 0 {
-		garbage = 5 << 20
+		garbage = 6 << 20
 	}
 	go paceCollector(ctx, garbage)
 	if c.DryRun {

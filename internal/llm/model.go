@@ -226,7 +226,7 @@ func (m *Model) lead(ctx context.Context, c call, key [32]byte, f *flight) error
 	}()
 	keep := func([]byte) error { return nil }
 	if cache := m.opts.Cache; cache != nil && m.config.Cache != "off" {
-		cached, found, err := cache.Get(ctx, key)
+		cached, found, err := m.lookUp(ctx, key)
 		if err != nil {
 			return err
 		}
@@ -245,6 +245,20 @@ func (m *Model) lead(ctx context.Context, c call, key [32]byte, f *flight) error
 		f.reply, f.err = reply, err
 	}
 	return err
+}
+
+// lookUp reads the cache. A query grows its goroutine's stack, which would stay
+// that size while the call waits, so with many calls it gets one of its own.
+func (m *Model) lookUp(ctx context.Context, key [32]byte) (reply []byte, found bool, err error) {
+	get := func() { reply, found, err = m.opts.Cache.Get(ctx, key) }
+	if m.config.Concurrency < 256 {
+		get()
+	} else {
+		var query sync.WaitGroup
+		query.Go(get)
+		query.Wait()
+	}
+	return reply, found, err
 }
 
 // cacheKey hashes the request as it is first sent to a server without quirks.
