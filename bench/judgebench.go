@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -40,17 +39,15 @@ func readJudgeBench() (pairs []labelledPair, err error) {
 // writePairs writes each pair as a group whose first response is the right one.
 // The copies differ in their prompts, so that no call serves for two.
 func writePairs(path string, pairs []labelledPair, groups int) error {
-	var b bytes.Buffer
-	for i := range groups {
+	rows := make([]map[string]any, groups)
+	for i := range rows {
 		p := pairs[i%len(pairs)]
 		if i >= len(pairs) {
 			p.Prompt += fmt.Sprintf(" (%d)", i)
 		}
-		if err := json.NewEncoder(&b).Encode(map[string]any{"prompt": p.Prompt, "responses": []string{p.Chosen, p.Rejected}}); err != nil {
-			return err
-		}
+		rows[i] = map[string]any{"prompt": p.Prompt, "responses": []string{p.Chosen, p.Rejected}}
 	}
-	return os.WriteFile(path, b.Bytes(), 0o666)
+	return writeLines(path, rows)
 }
 
 // judgeBench has the model in $GGUF judge $PAIRS pairs, 8 by default, in both

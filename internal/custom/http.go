@@ -162,11 +162,7 @@ func (s *server) ask(ctx context.Context, g *assay.Group, some []assay.Rollout) 
 func (s *server) post(ctx context.Context, body map[string]any, n int) ([]assay.Score, error) {
 	scores, err := llm.Post(ctx, s.Model, "", body, func(reply any) ([]assay.Score, error) { return readScores(reply, s.path, n) })
 	if failure, ok := errors.AsType[*llm.Failure](err); ok {
-		score := assay.Missing(failure.Cause, failure.Detail)
-		if failure.Reply != "" {
-			score.Evidence = assay.Evidence{"reply": failure.Reply}
-		}
-		return slices.Repeat([]assay.Score{score}, n), nil
+		return slices.Repeat([]assay.Score{failure.Score()}, n), nil
 	}
 	return scores, err
 }

@@ -77,11 +77,7 @@ func Missing(err error) (assay.Score, error) {
 	if !ok {
 		return assay.Score{}, err
 	}
-	score := assay.Missing(failure.Cause, failure.Detail)
-	if failure.Reply != "" {
-		score.Evidence = assay.Evidence{"reply": failure.Reply}
-	}
-	return score, nil
+	return failure.Score(), nil
 }
 
 // maxFileBytes bounds a prompt, rubric or table that a recipe names.

@@ -73,6 +73,15 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Cause + ": " + f.Detail }
 
+// Score returns the missing score of a rollout whose call failed.
+func (f *Failure) Score() assay.Score {
+	score := assay.Missing(f.Cause, f.Detail)
+	if f.Reply != "" {
+		score.Evidence = assay.Evidence{"reply": f.Reply}
+	}
+	return score
+}
+
 // The causes of failures.
 const (
 	causeUnusable = "unusable reply"

@@ -74,3 +74,9 @@ func Count(n int, noun string) string {
 	}
 	return Number(n) + " " + noun
 }
+
+// LastLine returns the end of a program's complaint, where the cause usually is.
+func LastLine(text string) string {
+	text = strings.TrimSpace(text)
+	return text[strings.LastIndexByte(text, '\n')+1:]
+}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -52,10 +53,10 @@ func inspect(ctx context.Context, c *Config) (*host, error) {
 	description, err := cmd.Output()
 	h := &host{switchesUser: canSwitchUser()}
 	if err == nil {
-		err = json.Unmarshal([]byte(lastLine(string(description))), h)
+		err = json.Unmarshal([]byte(prose.LastLine(string(description))), h)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot use %s (%s); install Python 3.9 or later, or name it as sandbox.python", python, cmp.Or(lastLine(complaint.String()), err.Error()))
+		return nil, fmt.Errorf("cannot use %s (%s); install Python 3.9 or later, or name it as sandbox.python", python, cmp.Or(prose.LastLine(complaint.String()), err.Error()))
 	}
 
 	wanted := []string{}

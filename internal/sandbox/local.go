@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 )
 
 // localCandidates lists the back ends for this machine, best first.
@@ -115,7 +116,7 @@ func (l *local) run(ctx context.Context, slot int, job *Job, yield func(Outcome,
 		case l.exposed && begun && !cmd.ProcessState.Exited():
 			return mutiny, nil
 		case complaint.Len() > 0:
-			return Outcome{}, faultf("%s", lastLine(complaint.String()))
+			return Outcome{}, faultf("%s", prose.LastLine(complaint.String()))
 		}
 		return Outcome{}, faultf("the supervisor stopped (%v)", cmd.ProcessState)
 	}, yield)

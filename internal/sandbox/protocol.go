@@ -163,9 +163,3 @@ func (c *Config) relay(job *Job, report io.Reader, send func(*Step), lost func(b
 // mutiny is the outcome of a step that killed its supervisor or spoilt its
 // report, where nothing prevents that. A missing score would reward it.
 var mutiny = Outcome{Exit: -9, Stderr: "the program stopped its supervisor"}
-
-// lastLine returns the end of a complaint, where Python and bubblewrap put the cause.
-func lastLine(text string) string {
-	text = strings.TrimSpace(text)
-	return text[strings.LastIndexByte(text, '\n')+1:]
-}

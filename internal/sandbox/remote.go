@@ -96,12 +96,12 @@ func readAnswer(response any) (a answer, err error) {
 	result, _ := object["run_result"].(map[string]any)
 	if object["status"] == "SandboxError" || result == nil {
 		// Its message quotes the launcher first.
-		return a, fmt.Errorf("the server ran nothing: %s", prose.Shorten(lastLine(fmt.Sprint(object["message"])), 200))
+		return a, fmt.Errorf("the server ran nothing: %s", prose.Shorten(prose.LastLine(fmt.Sprint(object["message"])), 200))
 	}
 	files, _ := object["files"].(map[string]any)
 	report, _ := files["report"].(string)
 	complaint, _ := result["stderr"].(string)
-	a.complaint, a.late = lastLine(complaint), result["status"] != "Finished"
+	a.complaint, a.late = prose.LastLine(complaint), result["status"] != "Finished"
 	a.failed = fmt.Sprint(result["return_code"]) == "1"
 	a.report, err = base64.StdEncoding.DecodeString(report)
 	return a, err

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/slots"
 )
@@ -149,7 +150,7 @@ func try(ctx context.Context, b backend) (err error) {
 	job := Job{Steps: []Step{{Program: Program{Python: source, Name: "trial.py", Stdin: "echo"}, Timeout: time.Minute}}}
 	b.run(ctx, 0, &job, func(o Outcome, failure error) bool {
 		if err = failure; err == nil && o.Stdout != "echo\n" {
-			err = faultf("a trial program failed, %v: %s", o, lastLine(o.Stderr))
+			err = faultf("a trial program failed, %v: %s", o, prose.LastLine(o.Stderr))
 		}
 		return false
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/sandbox"
 )
@@ -70,8 +71,8 @@ func stream(v any) (string, bool) {
 func (c ioCase) judge(index int, o sandbox.Outcome) assay.Evidence {
 	failure := assay.Evidence{"case": index + 1, "stdin": reward.Excerpt(c.stdin), "reason": o.String()}
 	if !o.OK() {
-		if complaint := strings.TrimSpace(o.Stderr); complaint != "" {
-			failure["error"] = reward.Excerpt(complaint[strings.LastIndexByte(complaint, '\n')+1:])
+		if complaint := prose.LastLine(o.Stderr); complaint != "" {
+			failure["error"] = reward.Excerpt(complaint)
 		}
 		return failure
 	}

@@ -60,7 +60,7 @@ type check struct {
 func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error) {
 	t, err := s.readTask(g.Reference)
 	if err != nil {
-		return reward.Rule(func(*assay.Group) (func(*assay.Rollout) assay.Score, error) { return nil, err }).Score(ctx, g)
+		return slices.Repeat([]assay.Score{{Error: err.Error()}}, len(g.Rollouts)), nil
 	}
 	scores := make([]assay.Score, len(g.Rollouts))
 	writers := map[string][]int{} // of each program
