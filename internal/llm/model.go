@@ -7,13 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -104,20 +102,6 @@ func newModel(label, title string, config Config, opts Options) (*Model, error) 
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	return m, nil
-}
-
-func newTransport(connections int) *http.Transport {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		ForceAttemptHTTP2:   true,
-		MaxIdleConnsPerHost: connections,
-		// Uvicorn, under vLLM and SGLang, drops an idle connection after 5 s.
-		IdleConnTimeout: 4 * time.Second,
-		ReadBufferSize:  1 << 10,
-		WriteBufferSize: 1 << 10,
-	}
 }
 
 // Label returns the model's name in the recipe.
