@@ -107,19 +107,31 @@ func AppendEscaped(b []byte, s string) []byte {
 }
 
 func appendPlain(b []byte, s string) []byte {
-	ascii := 0
-	for ascii < len(s) && s[ascii] < utf8.RuneSelf {
-		ascii++
-	}
-	b = append(b, s[:ascii]...)
-	for _, r := range s[ascii:] {
-		if r == '\u0085' || r == '\u2028' || r == '\u2029' {
-			b = appendEscape(b, r)
-		} else {
-			b = utf8.AppendRune(b, r)
+	for {
+		ascii := asciiLen(s)
+		if b, s = append(b, s[:ascii]...), s[ascii:]; s == "" {
+			return b
+		}
+		for s != "" && s[0] >= utf8.RuneSelf {
+			r, size := utf8.DecodeRuneInString(s)
+			if s = s[size:]; r == '\u0085' || r == '\u2028' || r == '\u2029' {
+				b = appendEscape(b, r)
+			} else {
+				b = utf8.AppendRune(b, r)
+			}
 		}
 	}
-	return b
+}
+
+func asciiLen(s string) int {
+	i := 0
+	for i+8 <= len(s) && word(s[i:])&tops == 0 {
+		i += 8
+	}
+	for i < len(s) && s[i] < utf8.RuneSelf {
+		i++
+	}
+	return i
 }
 
 func appendEscape(b []byte, r rune) []byte {

@@ -294,12 +294,9 @@ func codeUnit(s string) (rune, bool) {
 // plainLen returns the length of the start of s that holds no quote,
 // backslash or control character. It tests eight bytes at a time.
 func plainLen(s string) int {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		b := s[i : i+8]
-		w := uint64(b[0]) | uint64(b[1])<<8 | uint64(b[2])<<16 | uint64(b[3])<<24 |
-			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
+		w := word(s[i:])
 		// A byte's top bit survives when the byte is ASCII and a subtraction borrows.
 		if hits := ((w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) &^ w & tops; hits != 0 {
 			return i + bits.TrailingZeros64(hits)/8
@@ -309,4 +306,14 @@ func plainLen(s string) int {
 		i++
 	}
 	return i
+}
+
+// The lowest and the highest bit of each byte of a word.
+const ones, tops = 0x0101010101010101, 0x8080808080808080
+
+// word returns the first eight bytes, for testing all at once.
+func word(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
