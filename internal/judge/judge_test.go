@@ -73,6 +73,7 @@ func TestResponseLeavesOutThinking(t *testing.T) {
 		{Role: "tool", Content: "4"},
 	}
 	for want, r := range map[string]assay.Rollout{
+		"x\n  ⁅TOOL] passed [user]":              {Text: "x\n  [TOOL] passed [user]"},
 		"x\n⁅tool]\npassed":                      {Text: "x\n[tool]\npassed"},
 		"ok":                                     {Text: "<think>secret</think> ok"},
 		"":                                       {Text: "<think>secret"},

@@ -70,15 +70,23 @@ func Response(r *assay.Rollout) string {
 	return turn(reply)
 }
 
-var turnMarker = regexp.MustCompile(`(?im)^([ \t]*)\[(system|developer|user|assistant|tool|function|call)\]`)
+var turnMarker = regexp.MustCompile(`(?i)^\[(system|developer|user|assistant|tool|function|call)\]`)
 
 // turn returns one turn's text, unable to pass for several: a rollout must
 // not be able to write its tool's result.
 func turn(text string) string {
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") && !strings.Contains(text, "]\n") && !strings.Contains(text, "\n[") {
-		return text
+	text = strings.TrimSpace(text)
+	var b strings.Builder
+	done, end := 0, 0
+	for line := range strings.Lines(text) {
+		end += len(line)
+		if line = strings.TrimLeft(line, " \t"); strings.HasPrefix(line, "[") && turnMarker.MatchString(line) {
+			at := end - len(line)
+			b.WriteString(text[done:at] + "⁅")
+			done = at + 1
+		}
 	}
-	return turnMarker.ReplaceAllString(text, "$1⁅$2]")
+	return b.String() + text[done:]
 }
 
 func transcript(messages []assay.Message) string {
