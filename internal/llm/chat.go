@@ -76,6 +76,9 @@ func (c *chat) limit() int {
 }
 
 func (c *chat) appendBody(b []byte, name string, q quirks) []byte {
+	if len(c.Tools) > 0 && (c.Written || c.config.Tools == "text" || q&noTools != 0) {
+		c = c.inWriting()
+	}
 	extra, _ := c.config.Body.(map[string]any)
 	// field starts one of our fields, unless the server or the recipe rules it out.
 	field := func(key string, refusedBy quirks) bool {

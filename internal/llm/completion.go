@@ -67,6 +67,9 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 		_ = json.Unmarshal(call.Function.Arguments, &arguments)
 		reply.ToolCalls = append(reply.ToolCalls, assay.ToolCall{ID: call.ID, Name: call.Function.Name, Arguments: arguments})
 	}
+	if len(c.Tools) > 0 && len(reply.ToolCalls) == 0 {
+		c.readWrittenCall(reply)
+	}
 	if tokens := choice.Logprobs.Content; len(tokens) > 0 {
 		reply.Alternatives = tokens[0].Top
 	}

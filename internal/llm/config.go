@@ -25,9 +25,10 @@ type Config struct {
 	Outage         time.Duration `key:"outage" default:"2m" help:"How long to wait for a server that has stopped answering, before the run stops."`
 	MaxFailureRate float64       `key:"max_failure_rate" default:"0.5" min:"0" max:"1" help:"The share of calls that may end without a usable reply, before the run stops."`
 
-	Context int `key:"context" min:"1" help:"The tokens that one call may hold. A longer prompt is missing, not sent. For gguf it sizes the server, at 8192 if unset."`
-	MaxText int `key:"max_text" min:"1" help:"The most characters in a free-text field of a reply, for small models that run on."`
-	Body    any `key:"body" help:"Fields to add to every request, such as {reasoning_effort: low}. A null leaves one of ours out."`
+	Context int    `key:"context" min:"1" help:"The tokens that one call may hold. A longer prompt is missing, not sent. For gguf it sizes the server, at 8192 if unset."`
+	MaxText int    `key:"max_text" min:"1" help:"The most characters in a free-text field of a reply, for small models that run on."`
+	Tools   string `key:"tools" default:"auto" enum:"auto,text" help:"How agents call tools: natively unless the server refuses, or always as text."`
+	Body    any    `key:"body" help:"Fields to add to every request, such as {reasoning_effort: low}. A null leaves one of ours out."`
 
 	Revision string `key:"revision" help:"Names the weights in the cache key, in place of the URL. Change it when they change."`
 	Cache    string `key:"cache" default:"always" enum:"always,step,off" help:"When a stored reply may be used again. Use step for a model that changes during training."`

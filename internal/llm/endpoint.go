@@ -18,6 +18,7 @@ const (
 	noSeed
 	noLogprobs
 	noTemplateArguments
+	noTools
 	noTextBound
 	noSchema
 	// guessNoSchema is a refusal that names no field, of a request with a schema.
@@ -34,6 +35,7 @@ var quirkSigns = []struct {
 	{noSeed, []string{"seed"}},
 	{noLogprobs, []string{"logprobs"}},
 	{noTemplateArguments, []string{"chat_template_kwargs"}},
+	{noTools, []string{"tools", "tool choice", "tool_choice", "tool call"}},
 	{noTextBound, []string{"maxlength"}},
 	{noSchema, []string{"response_format", "schema", "grammar", "structured output", "guided"}},
 }

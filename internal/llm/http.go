@@ -121,7 +121,7 @@ func classify(response *http.Response, body []byte, applies func(quirks) bool, s
 		return f
 	}
 	for _, sign := range quirkSigns {
-		if (malformed || status == http.StatusInternalServerError && sign.quirk == noSchema || status == http.StatusNotImplemented) && says(sign.words...) && applies(sign.quirk) {
+		if (malformed || status == http.StatusInternalServerError && sign.quirk&(noSchema|noTools) != 0 || status == http.StatusNotImplemented) && says(sign.words...) && applies(sign.quirk) {
 			f.remedy, f.quirk = adapt, sign.quirk
 			return f
 		}

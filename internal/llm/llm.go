@@ -9,6 +9,7 @@ package llm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/assay/assay"
@@ -20,6 +21,9 @@ type Request struct {
 	// Schema constrains the reply where the server can. It is only a hint.
 	Schema *Schema
 	Tools  []Tool
+	// Written has the model write its call to one of Tools as constrained text,
+	// as it does anyway on a server without tool calls. The reply is the same.
+	Written bool
 	// MaxTokens limits the reply. It is raised if a reply is cut off.
 	MaxTokens   int
 	Temperature float64
@@ -129,4 +133,10 @@ func (s Scope) String() string {
 		return fmt.Sprintf("%q", s.Run)
 	}
 	return fmt.Sprintf("%q %d", s.Run, *s.Step)
+}
+
+// IsTooLong reports whether a call failed because its prompt does not fit the model's context.
+func IsTooLong(err error) bool {
+	failure, ok := errors.AsType[*Failure](err)
+	return ok && failure.Cause == causeTooLong
 }

@@ -110,6 +110,9 @@ func (m *Model) Label() string { return m.label }
 // Concurrency returns the most calls that may be in flight.
 func (m *Model) Concurrency() int { return m.config.Concurrency }
 
+// Context returns the tokens that one call may hold, or 0 if the recipe does not say.
+func (m *Model) Context() int { return m.config.Context }
+
 // AwaitRoom waits until few enough calls are queued that it is worth preparing more.
 func (m *Model) AwaitRoom(ctx context.Context) error { return m.limiter.awaitRoom(ctx) }
 

@@ -21,7 +21,8 @@ type Schema struct {
 	options    []any // of an enum
 	properties []Property
 	item       *Schema
-	min, max   int // items
+	min, max   int       // items
+	choices    []*Schema // if set, nothing else is; only a request can hold it
 
 	sketched sync.Once
 	sketch   string
@@ -68,6 +69,10 @@ func Range(least, most int) *Schema {
 
 // appendJSON appends the JSON Schema. A maxText above 0 bounds free text.
 func (s *Schema) appendJSON(b []byte, maxText int) []byte {
+	if s.choices != nil {
+		b = jsonx.AppendList(append(b, `{"anyOf":`...), s.choices, func(b []byte, choice *Schema) []byte { return choice.appendJSON(b, maxText) })
+		return append(b, '}')
+	}
 	b = append(append(append(b, `{"type":"`...), s.kind...), '"')
 	switch {
 	case s.options != nil:

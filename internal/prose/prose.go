@@ -58,6 +58,24 @@ func Shorten(text string, limit int) string {
 	return text[:limit] + "…"
 }
 
+// Abridge keeps the first and last of text's characters, limit in all, and says how many it leaves out.
+func Abridge(text string, limit int) string {
+	n := utf8.RuneCountInString(text)
+	if n <= limit {
+		return text
+	}
+	head, tail := 0, len(text)
+	for range limit - limit/2 {
+		_, size := utf8.DecodeRuneInString(text[head:])
+		head += size
+	}
+	for range limit / 2 {
+		_, size := utf8.DecodeLastRuneInString(text[:tail])
+		tail -= size
+	}
+	return text[:head] + "\n[… " + Count(n-limit, "character") + " left out …]\n" + text[tail:]
+}
+
 // Number returns a count with its thousands separated, as in 65,536.
 func Number(n int) string {
 	s := strconv.Itoa(n)

@@ -60,7 +60,7 @@ func Tokens(r *assay.Rollout) (n int, estimated bool) {
 		return *r.Tokens, false
 	}
 	if len(r.Messages) == 0 {
-		return (quarterTokens(r.Text) + 3) / 4, true
+		return EstimateTokens(r.Text), true
 	}
 	for _, m := range r.Messages {
 		if m.Role != "assistant" {
@@ -73,6 +73,9 @@ func Tokens(r *assay.Rollout) (n int, estimated bool) {
 	}
 	return (n + 3) / 4, true
 }
+
+// EstimateTokens is the estimate of [Tokens], for any text.
+func EstimateTokens(text string) int { return (quarterTokens(text) + 3) / 4 }
 
 func quarterTokens(text string) int {
 	// The store writes a stray byte as U+FFFD, and a replay must find the same length.

@@ -39,7 +39,11 @@ func (s *Server) completion(r *Request, reply Reply) object {
 	if reply.JSON != nil {
 		reply.Content = string(jsonx.Append(nil, reply.JSON))
 	}
-	if reply.Content == "" && reply.ToolCalls == nil {
+	switch {
+	case reply.Content != "" || reply.ToolCalls != nil:
+	case len(r.functions()) > 0:
+		reply.ToolCalls = r.improviseCall()
+	default:
 		reply.Content, reply.Logprobs = s.improvise(r)
 	}
 	message, finish := object{"role": "assistant"}, "stop"
@@ -104,6 +108,10 @@ func (s *Server) improvise(r *Request) (content string, logprobs map[string]floa
 func instance(schema object, rng *rand.Rand) any {
 	if options, ok := schema["enum"].([]any); ok && len(options) > 0 {
 		return options[rng.IntN(len(options))]
+	}
+	if choices, ok := schema["anyOf"].([]any); ok && len(choices) > 0 {
+		choice, _ := choices[rng.IntN(len(choices))].(object)
+		return instance(choice, rng)
 	}
 	switch schema["type"] {
 	case "object":

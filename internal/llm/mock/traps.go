@@ -41,6 +41,7 @@ const (
 	RefusesMaxTokens   Quirk = "refuses-max-tokens" // OpenAI's reasoning models want max_completion_tokens
 	RefusesTemperature Quirk = "refuses-temperature"
 	RefusesImages      Quirk = "refuses-images" // llama.cpp's 500 without a projector
+	RefusesTools       Quirk = "refuses-tools"  // vLLM without a tool parser
 	IgnoresSchema      Quirk = "ignores-schema"
 	NoLogprobs         Quirk = "no-logprobs"
 	ThinksInContent    Quirk = "thinks-in-content" // and without the opening tag
@@ -49,7 +50,7 @@ const (
 )
 
 // AllQuirks lists every quirk.
-var AllQuirks = []Quirk{RefusesSchema, RefusesMaxTokens, RefusesTemperature, RefusesImages, IgnoresSchema, NoLogprobs, ThinksInContent, CutsPrompts, SGLang}
+var AllQuirks = []Quirk{RefusesSchema, RefusesMaxTokens, RefusesTemperature, RefusesImages, RefusesTools, IgnoresSchema, NoLogprobs, ThinksInContent, CutsPrompts, SGLang}
 
 func (s *Server) has(q Quirk) bool { return slices.Contains(s.Quirks, q) }
 
@@ -63,6 +64,8 @@ func (s *Server) refusedByQuirk(w http.ResponseWriter, r *Request) bool {
 		refuse(w, http.StatusBadRequest, "unsupported_value", "temperature cannot be set for this model")
 	case s.has(RefusesImages) && r.Images > 0:
 		refuse(w, http.StatusInternalServerError, "server_error", "image input is not supported")
+	case s.has(RefusesTools) && r.Fields["tools"] != nil:
+		refuse(w, http.StatusBadRequest, "invalid_request_error", "automatic tool choice is not enabled on this server")
 	case s.Context > 0 && r.tokens() > s.Context && !s.has(CutsPrompts):
 		refuse(w, http.StatusBadRequest, "context_length_exceeded", fmt.Sprintf("the maximum context length is %d tokens", s.Context))
 	default:
