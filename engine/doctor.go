@@ -36,10 +36,10 @@ func (e *Engine) Doctor(ctx context.Context, report func(Finding)) {
 			r.Probe(ctx, on(r.title))
 		}
 	}
-	for _, m := range e.models {
+	for _, m := range e.kit.Models() {
 		about := on("model " + m.Label())
-		if m.scalar != nil || m.Probe(ctx, about) {
-			about(m.judgeKnownPairs(ctx))
+		if e.scalar[m] != nil || m.Probe(ctx, about) {
+			about(judgeKnownPairs(ctx, m.Model, e.scalar[m]))
 		}
 	}
 }
@@ -51,11 +51,12 @@ var knownPairs = [][3]string{
 	{"水在标准大气压下多少摄氏度沸腾？", "100 摄氏度。", "大约 60 摄氏度就会沸腾。"},
 }
 
-func (m *model) judgeKnownPairs(ctx context.Context) llm.Finding {
+// judgeKnownPairs asks a chat model or, if scalar is not nil, that reward.
+func judgeKnownPairs(ctx context.Context, m *llm.Model, scalar assay.Scorer) llm.Finding {
 	failed := func(detail string) llm.Finding { return llm.Finding{Name: "known pairs", Fatal: true, Detail: detail} }
-	scorer, err := m.scalar, error(nil)
+	scorer, err := scalar, error(nil)
 	if scorer == nil {
-		if scorer, err = defaultPairwise(m.Model); err != nil {
+		if scorer, err = defaultPairwise(m); err != nil {
 			return failed(err.Error())
 		}
 	}
@@ -74,7 +75,7 @@ func (m *model) judgeKnownPairs(ctx context.Context) llm.Finding {
 		right += btoi(*scores[0].Value > *scores[1].Value)
 		tied += btoi(*scores[0].Value == *scores[1].Value)
 	}
-	if m.scalar != nil && tied == len(knownPairs) {
+	if scalar != nil && tied == len(knownPairs) {
 		return failed("every text gets the same score; the server may be applying softmax to one output")
 	}
 	return llm.Finding{

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/served"
 )
 
@@ -52,10 +53,13 @@ type Cache interface {
 // An Engine scores groups by one recipe. It is safe for concurrent use. Close it
 // when done.
 type Engine struct {
-	recipe    []byte
-	run       string
-	progress  func(rollouts int) // may be nil
-	models    []*model
+	recipe   []byte
+	run      string
+	progress func(rollouts int) // may be nil
+	kit      *kit.Kit
+	borrowed bool // the kit is someone else's to close
+	// scalar has the reward of each model that gives numbers and not chat.
+	scalar    map[*kit.Model]assay.Scorer
 	resources []resource
 	queues    []queue
 	columns   []*column // in the recipe's order

@@ -54,7 +54,7 @@ func fingerprintOf(c *column, when string) string {
 	var models []string
 	for s := c.scorer; s != nil; s = s.fallback {
 		for _, m := range s.models {
-			models = append(models, m.identity)
+			models = append(models, m.Identity)
 		}
 	}
 	slices.Sort(models)

@@ -15,6 +15,13 @@ type recipeKeys struct {
 	Schema    string        `key:"$schema" help:"Where an editor finds the recipe's JSON Schema. It is not read."`
 }
 
+// kitKeys are a recipe without rewards, for a command that only needs models.
+type kitKeys struct {
+	Models  settings.Node `key:"models"`
+	Sandbox settings.Node `key:"sandbox"`
+	Schema  string        `key:"$schema"`
+}
+
 // advantageKeys convert to advantage.Options, which holds the defaults.
 type advantageKeys struct {
 	Estimator     string   `key:"estimator" enum:"grpo,dr_grpo,rloo,reinforce_pp_baseline,dapo,gdpo,gd2po_hard,gd2po_snr,brpo" help:"The method. Without it the estimator is gdpo, unwhitened."`

@@ -1,18 +1,18 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/verify"
 )
@@ -42,12 +42,24 @@ func New(name string, recipe []byte, opts Options) (*Engine, error) {
 
 func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
 	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run, progress: opts.Progress, replay: opts.Replay}, name: name, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
+	if b.loan, b.borrowed = opts.Cache.(kit.Loan); b.borrowed {
+		b.kit = b.loan.Kit
+	} else {
+		b.kit = kit.New(kit.Options{Cache: opts.Cache, Log: opts.Log, DryRun: opts.DryRun, AllowUnconfined: opts.AllowUnconfined})
+	}
+	b.scalar = map[*kit.Model]assay.Scorer{}
 	for _, typeName := range slices.Sorted(maps.Keys(opts.Types)) {
 		own := func() reward.Settings { return &supplied{opts.Types[typeName]} }
 		b.types = slices.Insert(b.types, 0, rewardType{name: typeName, settings: own, traits: judgesAnswer})
 	}
 	if err := b.build(recipe); err != nil {
 		return nil, b.recipeError(err)
+	}
+	if b.loan.OnlyStock {
+		return b.Engine, nil
+	}
+	for _, m := range b.kit.Models() {
+		b.queues = append(b.queues, m)
 	}
 	b.arithmetic = b.withGivenRewards()
 	return b.Engine, nil
@@ -61,8 +73,7 @@ type builder struct {
 	dir   string
 	seed  int
 	types []rewardType
-	// sandbox returns the one sandbox, which is made when a reward first asks.
-	sandbox func() (*sandbox.Sandbox, error)
+	loan  kit.Loan
 }
 
 func (b *builder) recipeError(err error) error {
@@ -82,15 +93,17 @@ func (b *builder) build(recipe []byte) error {
 	if err != nil {
 		return err
 	}
+	if b.loan.OnlyStock && !root.Get("rewards").Present() {
+		return cmp.Or(root.Decode(new(kitKeys)), b.kit.Stock(root, b.dir))
+	}
 	var keys recipeKeys
 	if err := root.Decode(&keys); err != nil {
 		return err
 	}
 	b.prefilled, b.truncated = keys.Thinking == "prefilled", keys.Truncated
 	b.seed = keys.Seed
-	b.sandbox = sync.OnceValues(func() (*sandbox.Sandbox, error) { return b.newSandbox(root.Get("sandbox")) })
 	if !b.replay {
-		if err := b.buildModels(keys.Models); err != nil {
+		if err := b.kit.Stock(root, b.dir); err != nil || b.loan.OnlyStock {
 			return err
 		}
 	}
@@ -203,7 +216,7 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		askRejected:    keys.FallbackOn == "rejected",
 	}
 	env.Model = func(name string) (*llm.Model, error) {
-		m, err := b.model(name)
+		m, err := b.kit.Model(name)
 		if err != nil {
 			return nil, err
 		}
@@ -211,7 +224,20 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		return m.Model, nil
 	}
 	env.Service = func(service llm.Service) (*llm.Model, error) {
-		return llm.NewService("server of "+env.Name, service, b.clientOptions())
+		return llm.NewService("server of "+env.Name, service, b.kit.ClientOptions())
+	}
+	env.Reward = func(part settings.Node) (assay.Scorer, error) {
+		inner, err := b.scorer(part, nil, env, "")
+		if err != nil {
+			return nil, err
+		}
+		s.models = append(s.models, inner.models...)
+		return inner, nil
+	}
+	if adjust := b.loan.Adjust; adjust != nil && column != nil {
+		if err := adjust(env.Name, own); err != nil {
+			return nil, node.Locate(err)
+		}
 	}
 	if b.replay && t.name != "given" {
 		own = new(verify.Given)
@@ -226,7 +252,7 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		b.addResource("reward "+env.Name, r)
 	}
 	if len(s.models) == 1 && t.traits&asksNoChat != 0 {
-		s.models[0].scalar = s.inner
+		b.scalar[s.models[0]] = s.inner
 	}
 	b.needsReference = b.needsReference || !b.replay && t.traits&readsReference != 0 && s.referenceField == ""
 	switch {

@@ -4,15 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/served"
-	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/slots"
 )
 
@@ -71,11 +69,13 @@ func (e *Engine) scoped(ctx context.Context, g *assay.Group, reward string) cont
 
 // Close stops the processes that the engine started.
 func (e *Engine) Close() (err error) {
-	for _, m := range e.models {
-		err = errors.Join(err, m.Close())
-	}
 	for _, r := range e.resources {
-		err = errors.Join(err, r.Close())
+		if _, inKit := r.Resource.(*sandbox.Sandbox); !inKit {
+			err = errors.Join(err, r.Close())
+		}
+	}
+	if !e.borrowed {
+		err = errors.Join(err, e.kit.Close())
 	}
 	return err
 }
@@ -84,31 +84,11 @@ func (b *builder) addResource(title string, r reward.Resource) {
 	b.resources, b.queues = append(b.resources, resource{r, title}), append(b.queues, r)
 }
 
-func (b *builder) newSandbox(node settings.Node) (*sandbox.Sandbox, error) {
-	var config sandbox.Config
-	node, err := node.Expand("api_key_env")
-	if err == nil {
-		err = node.Decode(&config)
-	}
-	if err != nil {
-		return nil, err
-	}
-	beside := func(name string) (string, error) { return filepath.Abs(reward.Env{Dir: b.dir}.Path(name)) }
-	if strings.Contains(config.Python, "/") {
-		config.Python, err = beside(config.Python)
-	}
-	for i := 0; i < len(config.Read) && err == nil; i++ {
-		config.Read[i], err = beside(config.Read[i])
-	}
-	if err != nil {
-		return nil, err
-	}
-	box, err := sandbox.New(config, sandbox.Options{AllowUnconfined: b.opts.AllowUnconfined, Log: b.opts.Log})
-	if err != nil {
-		return nil, node.Locate(err)
-	}
-	if !b.opts.DryRun {
+// sandbox returns the kit's, which the engine starts.
+func (b *builder) sandbox() (*sandbox.Sandbox, error) {
+	box, err := b.kit.Sandbox()
+	if err == nil && !b.opts.DryRun && !slices.Contains(b.queues, queue(box)) {
 		b.addResource("sandbox", box)
 	}
-	return box, nil
+	return box, err
 }

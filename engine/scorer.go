@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/slots"
 )
@@ -23,7 +24,7 @@ type scorer struct {
 	cutOffIsWrong  bool
 	fallback       *scorer
 	askRejected    bool
-	models         []*model
+	models         []*kit.Model
 	identity       map[string]any // the settings that decide its values
 }
 

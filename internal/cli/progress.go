@@ -16,7 +16,8 @@ import (
 // A progress draws a bar on standard error, or a spinner when the size of the
 // work is unknown. A run that ends within one tick shows nothing.
 type progress struct {
-	read, scored atomic.Int64 // rollouts
+	read, scored atomic.Int64  // rollouts
+	describe     func() string // if not nil, in place of the count of rollouts
 	done         chan struct{}
 	drawing      sync.WaitGroup
 }
@@ -59,7 +60,11 @@ func (p *progress) draw(share func() float64) {
 		if read := p.read.Load(); read > 0 {
 			done *= float64(scored) / float64(read)
 		}
-		bar.Describe(prose.Count(int(scored), "rollout"))
+		if p.describe != nil {
+			bar.Describe(p.describe())
+		} else {
+			bar.Describe(prose.Count(int(scored), "rollout"))
+		}
 		// A full bar would finish itself and stay on the screen.
 		reached = min(max(reached, int(done*steps)), steps-1)
 		_ = bar.Set(reached)

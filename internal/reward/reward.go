@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/sandbox"
+	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/slots"
 )
 
@@ -53,6 +54,9 @@ type Env struct {
 	Service func(llm.Service) (*llm.Model, error)
 	// Sandbox returns the recipe's one sandbox, which the engine starts and closes.
 	Sandbox func() (*sandbox.Sandbox, error)
+	// Reward builds another reward from its settings, for one that has others as
+	// its parts. The engine starts and closes it.
+	Reward func(settings.Node) (assay.Scorer, error)
 	// Log receives news for people. It may be nil.
 	Log io.Writer
 }
