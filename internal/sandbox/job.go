@@ -2,13 +2,17 @@ package sandbox
 
 import (
 	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
 
 // A Job is some steps that run in order, in one new folder.
 type Job struct {
-	// Files are written to the folder first, by name.
+	// Files are written to the folder first, by slash path. They may hold any bytes.
 	Files map[string]string
 	// Preload names Python modules to import once for all the steps. They are
 	// imported with less confinement, so a model must not choose them freely.
@@ -16,6 +20,23 @@ type Job struct {
 	Steps   []Step
 	// Halt ends the job after a step that does not succeed.
 	Halt bool
+}
+
+// check refuses names that lead out of the folder, since the supervisor is less confined than a step.
+func (j *Job) check() error {
+	for _, name := range slices.Sorted(maps.Keys(j.Files)) {
+		if !fs.ValidPath(name) || name == "." {
+			return faultf("%q is no path inside the job's folder", name)
+		}
+	}
+	for i := range j.Steps {
+		for _, name := range j.Steps[i].Fetch {
+			if !fs.ValidPath(name) || strings.Contains(name, "/") {
+				return faultf("%q is no name of a file in the job's folder", name)
+			}
+		}
+	}
+	return nil
 }
 
 // A Step is one run of a program. Whatever it started is killed as it ends.
@@ -30,6 +51,8 @@ type Step struct {
 	// Builds marks a compiler, which may write large files and make them
 	// executable. The job ends if it does not succeed.
 	Builds bool
+	// Fetch names files, directly in the folder, to bring back when the step has ended.
+	Fetch []string
 }
 
 // A Program is a command, or else Python source.
@@ -48,6 +71,8 @@ type Outcome struct {
 	Limit string
 	// Stderr holds its last 2 KiB, or a compiler's first.
 	Stdout, Stderr string
+	// Files holds those of Fetch that the step left as plain files. A link is not followed.
+	Files map[string]string
 }
 
 // OK reports whether the program ended by itself with status 0.

@@ -19,7 +19,8 @@ import (
 //
 //	to it:    setup, each file's contents; then for each step its header, and
 //	          the source and input of the peer and of the program
-//	from it:  "ready"; then for each step "EXIT LIMIT", stdout and stderr
+//	from it:  "ready"; then for each step "EXIT LIMIT", stdout and stderr,
+//	          and for each file to fetch "+" and its contents, or an empty frame
 //
 //go:embed supervisor.py
 var supervisor string
@@ -80,7 +81,7 @@ func (c *Config) appendStep(b []byte, step *Step) []byte {
 	}
 	b = appendFields(b, map[string]any{
 		"program": describe(&step.Program), "peer": describe(step.Peer),
-		"timeout": step.Timeout.Seconds(), "builds": step.Builds, "output": c.fileLimit(step),
+		"timeout": step.Timeout.Seconds(), "builds": step.Builds, "output": c.fileLimit(step), "fetch": step.Fetch,
 	})
 	for _, p := range []*Program{step.Peer, &step.Program} {
 		if p != nil {
@@ -123,7 +124,7 @@ func readReady(r io.Reader) error {
 	return err
 }
 
-func readOutcome(r io.Reader, limit settings.Bytes) (Outcome, error) {
+func readOutcome(r io.Reader, limit settings.Bytes, fetch ...string) (Outcome, error) {
 	var frames [3]string
 	for i := range frames {
 		var err error
@@ -136,7 +137,20 @@ func readOutcome(r io.Reader, limit settings.Bytes) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, errGarbled
 	}
-	return Outcome{Exit: exit, Limit: passed, Stdout: frames[1], Stderr: frames[2]}, nil
+	o := Outcome{Exit: exit, Limit: passed, Stdout: frames[1], Stderr: frames[2]}
+	if len(fetch) > 0 {
+		o.Files = map[string]string{}
+	}
+	for _, name := range fetch {
+		frame, err := readFrame(r, limit+1)
+		if err != nil {
+			return Outcome{}, err
+		}
+		if contents, found := strings.CutPrefix(frame, "+"); found {
+			o.Files[name] = contents
+		}
+	}
+	return o, nil
 }
 
 // relay yields an outcome for each step that the supervisor runs. It calls
@@ -149,7 +163,7 @@ func (c *Config) relay(job *Job, report io.Reader, send func(*Step), lost func(b
 	for i := range job.Steps {
 		step := &job.Steps[i]
 		send(step)
-		outcome, err := readOutcome(report, c.fileLimit(step))
+		outcome, err := readOutcome(report, c.fileLimit(step), step.Fetch...)
 		if err != nil {
 			yield(lost(true))
 			return

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -164,6 +165,12 @@ func (s *Sandbox) Backend() string {
 	return s.name
 }
 
+// Identity names the settings that can change what a job does, for the key of a cache.
+func (s *Sandbox) Identity() string {
+	c := &s.config
+	return fmt.Sprintf("%q %q %v %v %d", cmp.Or(c.Python, os.Getenv("ASSAY_PYTHON")), c.Read, c.Memory, c.Output, c.Processes)
+}
+
 // Run yields the outcome of each step that runs. Leaving the loop ends the job.
 // An error is the last thing yielded: a [*Fault] concerns this job alone, and
 // any other must end the run.
@@ -172,7 +179,7 @@ func (s *Sandbox) Run(ctx context.Context, job *Job) iter.Seq2[Outcome, error] {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(s.closed, cancel)()
-		if err := cmp.Or(s.closed.Err(), s.Start(ctx)); err != nil {
+		if err := cmp.Or(s.closed.Err(), s.Start(ctx), job.check()); err != nil {
 			yield(Outcome{}, err)
 			return
 		}

@@ -16,6 +16,7 @@ import resource
 import select
 import sys
 import time
+from stat import S_ISREG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,6 +81,18 @@ def refill(fd: int, data: bytes = b"") -> None:
     os.ftruncate(fd, 0)
     os.pwrite(fd, data, 0)
     os.lseek(fd, 0, os.SEEK_SET)
+
+
+def fetch(name: str, most: int) -> bytes:
+    """Return "+" and the start of a plain file, or nothing. We may read more than a step may."""
+    try:
+        with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            status = os.fstat(file.fileno())
+            if S_ISREG(status.st_mode) and status.st_nlink == 1:
+                return b"+" + file.read(min(status.st_size, most))
+    except OSError:
+        pass
+    return b""
 
 
 def stat(path: str) -> list[bytes]:
@@ -317,10 +330,13 @@ class Supervisor:
         size, complaints = os.fstat(self.stdout).st_size, os.fstat(self.stderr).st_size
         if max(size, complaints) > step["output"]:
             limit, size = "output", min(size, 4096)
+        files = [fetch(name, step["output"] + 1) for name in step["fetch"] or []]
+        if any(len(file) - 1 > step["output"] for file in files):
+            limit, files = "output", [b""] * len(files)
         # A compiler's first words matter, and an interpreter's last.
         stderr = os.pread(self.stderr, 2048, 0 if step["builds"] else max(complaints - 2048, 0))
         code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-        send(f"{code} {limit}".encode(), os.pread(self.stdout, size, 0), stderr)
+        send(f"{code} {limit}".encode(), os.pread(self.stdout, size, 0), stderr, *files)
         return code == 0 and not limit
 
 
@@ -366,6 +382,8 @@ def main() -> None:
         if job["filter"]:
             filter_calls(job["filter"])
         for name in job["files"] or []:
+            if "/" in name:
+                os.makedirs(os.path.dirname(name), exist_ok=True)
             with open(name, "wb") as data:
                 data.write(receive())
         for module in job["preload"] or []:
