@@ -1,0 +1,150 @@
+package patch
+
+import (
+	"slices"
+	"strings"
+)
+
+// A span is a range of bytes.
+type span struct{ from, to int }
+
+func (s span) meets(t span) bool { return s.from < t.to && t.from < s.to }
+
+// A section runs from its heading to the next of the same or a higher level.
+type section struct {
+	span
+	head  span // the heading's line
+	level int
+	title string
+}
+
+// An outline is the structure of a Markdown file.
+type outline struct {
+	text      string
+	body      span // all but a byte order mark and the front matter
+	sections  []section
+	openFence bool
+}
+
+func parse(text string) *outline {
+	o := &outline{text: text, body: span{bodyStart(text), len(text)}}
+	var fence string
+	var open []int // the sections that have not ended
+	at := o.body.from
+	for line := range strings.Lines(text[at:]) {
+		here := span{at, at + len(line)}
+		at = here.to
+		marker, info := fenceMarker(line)
+		switch {
+		case fence != "":
+			if strings.HasPrefix(marker, fence) && info == "" {
+				fence = ""
+			}
+		case marker != "":
+			fence = marker
+		default:
+			level, title := heading(line)
+			if level == 0 {
+				continue
+			}
+			for len(open) > 0 && o.sections[open[len(open)-1]].level >= level {
+				o.sections[open[len(open)-1]].to = here.from
+				open = open[:len(open)-1]
+			}
+			open = append(open, len(o.sections))
+			o.sections = append(o.sections, section{span{here.from, len(text)}, here, level, title})
+		}
+	}
+	o.openFence = fence != ""
+	return o
+}
+
+func bodyStart(text string) int {
+	start := len(text) - len(strings.TrimPrefix(text, "\ufeff"))
+	at, opened := start, false
+	for line := range strings.Lines(text[start:]) {
+		at += len(line)
+		switch line = strings.TrimRight(line, " \t\r\n"); {
+		case line == "---" && opened:
+			return at
+		case line == "---":
+			opened = true
+		case !opened && line != "":
+			return start
+		}
+	}
+	return start
+}
+
+// fenceMarker returns the run of backticks or tildes that makes a line a fence,
+// and what follows it. Any indent will do, and so will a bullet, since fences nest in lists.
+func fenceMarker(line string) (marker, info string) {
+	line = strings.TrimSpace(line)
+	if bullet, rest, ok := strings.Cut(line, " "); ok && len(strings.TrimLeft(bullet, "0123456789")) == 1 && strings.ContainsAny(bullet, "-*+.)") {
+		line = strings.TrimSpace(rest)
+	}
+	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
+		return "", ""
+	}
+	info = strings.TrimLeft(line, line[:1])
+	if line[0] == '`' && strings.Contains(info, "`") {
+		return "", "" // inline code
+	}
+	return line[:len(line)-len(info)], info
+}
+
+// heading returns a line's level and title, or 0 and the line if it is no heading.
+func heading(line string) (level int, title string) {
+	marked := strings.TrimLeft(line, " ")
+	title = strings.TrimLeft(marked, "#")
+	level = len(marked) - len(title)
+	if len(line)-len(marked) > 3 || level == 0 || level > 6 || title != "" && !strings.ContainsAny(title[:1], " \t\r\n") {
+		return 0, strings.TrimSpace(line)
+	}
+	title = strings.TrimSpace(title)
+	if bare := strings.TrimRight(title, "#"); strings.HasSuffix(bare, " ") {
+		title = strings.TrimSpace(bare)
+	}
+	return level, title
+}
+
+// find returns the first section with this heading. Failing that, the level and
+// letter case may differ, so long as only one section then fits.
+func (o *outline) find(name string) (section, bool) {
+	level, title := heading(strings.TrimSpace(name))
+	if i := slices.IndexFunc(o.sections, func(s section) bool { return s.level == level && s.title == title }); i >= 0 {
+		return o.sections[i], true
+	}
+	near := slices.DeleteFunc(slices.Clone(o.sections), func(s section) bool { return !strings.EqualFold(s.title, title) })
+	if len(near) != 1 {
+		return section{}, false
+	}
+	return near[0], true
+}
+
+// lines widens a span that is not empty to whole lines.
+func (o *outline) lines(s span) span {
+	from := max(strings.LastIndexByte(o.text[:s.from], '\n')+1, o.body.from)
+	if n := strings.IndexByte(o.text[s.to-1:], '\n'); n >= 0 {
+		return span{from, s.to + n}
+	}
+	return span{from, len(o.text)}
+}
+
+// end returns the offset after the last line of a span that is not blank.
+func (o *outline) end(s span) int {
+	n := len(strings.TrimRight(o.text[s.from:s.to], " \t\r\n"))
+	if n == 0 {
+		return s.from
+	}
+	return o.lines(span{s.from, s.from + n}).to
+}
+
+// native gives text the file's line endings.
+func (o *outline) native(text string) string {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	if first, _, _ := strings.Cut(o.text, "\n"); strings.HasSuffix(first, "\r") {
+		return strings.ReplaceAll(text, "\n", "\r\n")
+	}
+	return text
+}

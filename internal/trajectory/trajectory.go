@@ -1,0 +1,55 @@
+// Package trajectory reads what agents did, from the logs that people have, into
+// one form, and writes that for a model to read. docs/trajectories.md is its manual.
+package trajectory
+
+import (
+	"slices"
+
+	"github.com/assay/assay"
+)
+
+// An Outcome says whether the agent succeeded.
+type Outcome string
+
+// The outcomes. No log format records one, so the zero value is Unknown.
+const (
+	Unknown Outcome = ""
+	Pass    Outcome = "pass"
+	Fail    Outcome = "fail"
+)
+
+// A Trajectory is one attempt at one task.
+type Trajectory struct {
+	ID string
+	// Messages are the whole conversation, the task included.
+	Messages []assay.Message
+	// Errors are the ids of the tool calls whose results were marked as errors.
+	Errors  []string
+	Outcome Outcome
+	// Score is the number behind the outcome, if there is one.
+	Score *float64
+	// Group is set if the trajectory came from a row of assay's. It holds the
+	// prompt, the reference and this one rollout, and is not redacted.
+	Group *assay.Group
+}
+
+// FromRollout returns the trajectory of a group's rollout, with no outcome.
+func FromRollout(id string, g *assay.Group, rollout int) *Trajectory {
+	r, alone := g.Rollouts[rollout], *g
+	alone.Rollouts = []assay.Rollout{r}
+	turns := r.Messages
+	if len(turns) == 0 {
+		turns = []assay.Message{{Role: "assistant", Content: r.Text}}
+	}
+	return &Trajectory{ID: id, Messages: slices.Concat(g.Prompt, turns), Group: &alone}
+}
+
+// Task returns the first thing that the user asked.
+func (t *Trajectory) Task() string {
+	for _, m := range t.Messages {
+		if m.Role == "user" {
+			return m.Content
+		}
+	}
+	return ""
+}
