@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/verify/code"
 	"github.com/assay/assay/internal/verify/instructions"
 	"github.com/assay/assay/internal/verify/math"
+	"github.com/assay/assay/internal/verify/spreadsheet"
 )
 
 // rewardTypes is the one table of reward types. The recipe decoder, its JSON
@@ -21,6 +22,7 @@ var rewardTypes = []rewardType{
 	{"format", of[verify.Format], readsText | judgesAnswer, "The response is the given tagged blocks, in order."},
 	{"tool_call", of[verify.ToolCall], readsText | readsReference | judgesAnswer, "The tool calls match the reference's, by ToolRL's reward."},
 	{"code", of[code.Settings], readsText | readsReference | judgesAnswer | runsElsewhere, "The program passes the reference's tests, in a sandbox."},
+	{"spreadsheet", of[spreadsheet.Settings], judgesAnswer | runsElsewhere, "The workbook that a program writes matches the gold one, by stored values."},
 	{"instructions", of[instructions.Settings], readsText | judgesAnswer, "The reply obeys constraints of IFEval and IF-RLVR."},
 	{"length", of[verify.Length], 0, "Shorter is better, or another shape of length."},
 	{"repetition", of[verify.Repetition], readsText, "The share of word n-grams that do not repeat."},

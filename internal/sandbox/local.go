@@ -63,6 +63,8 @@ type local struct {
 
 func (l *local) close() error { return nil }
 
+func (l *local) readable() []string { return l.host.readable }
+
 func (l *local) findings() []llm.Finding {
 	return append(l.confinement.findings(), llm.Finding{Name: "python", Detail: l.host.Version + " at " + l.host.Executable})
 }

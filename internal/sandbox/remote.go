@@ -111,4 +111,6 @@ func (*remote) findings() []llm.Finding {
 	return []llm.Finding{{Name: "back end", Detail: "SandboxFusion, whose own isolation decides what code can reach"}}
 }
 
+func (*remote) readable() []string { return nil }
+
 func (r *remote) close() error { return r.client.Close() }

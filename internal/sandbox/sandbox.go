@@ -14,6 +14,7 @@ import (
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -55,6 +56,8 @@ type backend interface {
 	run(ctx context.Context, slot int, job *Job, yield func(Outcome, error) bool)
 	// findings are what a user should know of it. The first describes it.
 	findings() []llm.Finding
+	// readable lists the paths of this machine that jobs are given to read.
+	readable() []string
 	close() error
 }
 
@@ -163,6 +166,30 @@ func (s *Sandbox) Backend() string {
 	s.starting.Lock()
 	defer s.starting.Unlock()
 	return s.name
+}
+
+// Shares returns the folder through which jobs are given a file of this
+// machine to read, or "". It cannot speak for a server, or for unconfined jobs.
+func (s *Sandbox) Shares(ctx context.Context, file string) (folder string, err error) {
+	if err := s.Start(ctx); err != nil {
+		return "", err
+	}
+	file = resolve(file)
+	for _, folder := range s.backend.readable() {
+		if strings.HasPrefix(file+"/", strings.TrimSuffix(resolve(folder), "/")+"/") {
+			return folder, nil
+		}
+	}
+	return "", nil
+}
+
+// resolve returns a path from the root, without links if it exists.
+func resolve(path string) string {
+	if dir, err := os.Getwd(); err == nil && !filepath.IsAbs(path) {
+		path = dir + string(filepath.Separator) + path // Cleaning would misread ".." after a link.
+	}
+	target, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(target, path)
 }
 
 // Identity names the settings that can change what a job does, for the key of a cache.

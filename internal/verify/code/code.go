@@ -66,7 +66,7 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	writers := map[string][]int{} // of each program
 	for i := range g.Rollouts {
 		reply, finished := reward.Reply(g.Rollouts[i].Text)
-		switch program := extract(reply, t.language.name); {
+		switch program := Extract(reply, t.language.name); {
 		case !finished:
 			scores[i] = reward.Wrong(reward.Unfinished)
 		case strings.TrimSpace(program) == "":

@@ -13,9 +13,9 @@ var (
 	inline  = regexp.MustCompile("(?s)^\\s*```(?:(?:python|py)\\s)?\\s*(.*?)\\s*```\\s*$")
 )
 
-// extract returns a reply's last fenced block in the language, or else its last
+// Extract returns a reply's last fenced block in the language, or else its last
 // block in no language, or else its text. A block that is left open runs to the end.
-func extract(reply, language string) string {
+func Extract(reply, language string) string {
 	var tagged, untagged, block *strings.Builder
 	var fence, indent string
 	for line := range strings.Lines(reply) {

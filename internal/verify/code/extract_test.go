@@ -25,7 +25,7 @@ func TestExtract(t *testing.T) {
 		"´´´python\na # see ´´´\nb\n´´´":                   "a # see ```\nb\n",
 		"~~~python\na\n~~~":                                "a\n",
 	} {
-		if got := extract(fenced(reply), python); got != want {
+		if got := Extract(fenced(reply), python); got != want {
 			t.Errorf("%q: got %q, want %q", fenced(reply), got, want)
 		}
 	}
@@ -34,11 +34,11 @@ func TestExtract(t *testing.T) {
 func FuzzExtract(f *testing.F) {
 	f.Add("```python\na\n```")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := extract(text, python); len(got) > len(text) {
+		if got := Extract(text, python); len(got) > len(text) {
 			t.Errorf("%q is longer than %q", got, text)
 		}
 		if !strings.ContainsAny(text, "`~") {
-			if got := extract("Try:\n```py\n"+text+"\n```\nDone.", python); got != text+"\n" {
+			if got := Extract("Try:\n```py\n"+text+"\n```\nDone.", python); got != text+"\n" {
 				t.Errorf("%q became %q", text, got)
 			}
 		}
