@@ -31,7 +31,7 @@ func unpaired(c change, before, after map[string]string) (Reason, string) {
 		if slices.Contains(old, link) {
 			continue
 		}
-		if target := path.Join(path.Dir(c.file), link); path.IsAbs(link) || !confined(target) {
+		if target, inside := skill.Resolve(c.file, link); !inside {
 			return Outside, "it links to " + link
 		} else if !holds(after, target) && !holds(after, path.Clean(link)) {
 			return BrokenLink, link + " would not exist"
@@ -53,7 +53,8 @@ func holds(files map[string]string, target string) bool {
 // mentions reports whether a file links to another, or gives its path, which serves an agent as well.
 func mentions(name, text, target string) bool {
 	return strings.Contains(text, target) || Editable(name) && slices.ContainsFunc(skill.Links(text), func(link string) bool {
-		return path.Join(path.Dir(name), link) == target
+		resolved, _ := skill.Resolve(name, link)
+		return resolved == target
 	})
 }
 
