@@ -36,8 +36,8 @@ import (
 // Settings are the recipe keys of the type spreadsheet.
 type Settings struct {
 	Folder  string        `key:"folder" default:"." help:"Where the tasks' workbooks are. No row can name a file outside it."`
-	Input   string        `key:"input" default:"{id}/input.xlsx" help:"A task's input workbook, in that folder. Braces name a column, and a * in the file's name matches several test cases."`
-	Gold    string        `key:"gold" default:"{id}/golden.xlsx" help:"Its gold workbook, written the same way."`
+	Input   string        `key:"input" default:"./{id}/input.xlsx" help:"A task's input workbook, in that folder. Braces name a column, and a * in the file's name matches several test cases."`
+	Gold    string        `key:"gold" default:"./{id}/golden.xlsx" help:"Its gold workbook, written the same way."`
 	Outputs string        `key:"outputs" help:"The folder of finished workbooks, which responses may then name in their workbook field."`
 	Scoring string        `key:"score" default:"all" enum:"all,share" help:"Give 1 only if every test case passes, or give the share that pass."`
 	Timeout time.Duration `key:"timeout" default:"30s" help:"The CPU time and sleep that a program may take on one test case."`

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -71,7 +72,7 @@ func fill(template string, g *assay.Group) (p pattern, err error) {
 	return p, err
 }
 
-func (p pattern) path(name string) string { return p.before + name + p.after }
+func (p pattern) path(name string) string { return path.Clean(p.before + name + p.after) }
 
 // names returns what * stands for in each file that matches, in order.
 func (p pattern) names(root *os.Root) (names []string, err error) {
@@ -122,7 +123,7 @@ func (s *scorer) readCases(t *task, g *assay.Group) error {
 		return err
 	}
 	for _, name := range names {
-		c := testCase{name: name, goldPath: s.folder + "/" + gold.path(name)}
+		c := testCase{name: name, goldPath: filepath.Join(s.folder, gold.path(name))}
 		if c.input, err = readFile(root, input.path(name)); err != nil {
 			return err
 		}
