@@ -126,8 +126,19 @@ const fewestForRate, mostForRate = 32, 4096
 // recordFailure counts a failure, and returns it or the error that stops the run.
 // Stored replies count as successes, or a rerun of the few hard cases would stop.
 func (m *Model) recordFailure(ctx context.Context, f *Failure) error {
+	if ctx.Value(shrinkingKey{}) != nil && IsTooLong(f) {
+		return f
+	}
 	if r := m.account(ctx, Usage{Failed: 1}); r.ended >= fewestForRate && float64(r.failed) > m.config.MaxFailureRate*float64(r.ended) {
 		return m.stop("%d of %d calls failed, which is over max_failure_rate, %v; the last: %s", r.failed, r.ended, m.config.MaxFailureRate, f.Error())
 	}
 	return f
+}
+
+type shrinkingKey struct{}
+
+// Shrinking returns a context whose caller shortens a prompt that is too long
+// and asks again, so that such a prompt does not count as a failed call.
+func Shrinking(ctx context.Context) context.Context {
+	return context.WithValue(ctx, shrinkingKey{}, true)
 }

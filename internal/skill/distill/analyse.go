@@ -101,7 +101,7 @@ func (d *Distiller) analyseAll(ctx context.Context, s *skill.Skill, episodes []E
 	_, err := each(ctx, d, "Analysing trajectories", len(wanted), func(ctx context.Context, i int) (_ struct{}, err error) {
 		a, e := analyses[wanted[i]], episodes[wanted[i]]
 		blank := *a
-		_, err = fitting(ask, func(room int) (struct{}, error) {
+		_, err = fitting(ctx, ask, func(ctx context.Context, room int) (struct{}, error) {
 			if *a = blank; e.Checker != nil && a.Outcome == trajectory.Fail {
 				return struct{}{}, d.investigate(ctx, ask, s, e, a, room)
 			}

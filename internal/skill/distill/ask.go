@@ -60,12 +60,14 @@ func (a asker) room() int {
 }
 
 // fitting calls ask with less and less room, until its prompt is not too long.
-func fitting[T any](a asker, ask func(room int) (T, error)) (T, error) {
-	for room := a.room(); ; room /= 2 {
-		if result, err := ask(room); !llm.IsTooLong(err) || room/2 < leastRoom {
+func fitting[T any](ctx context.Context, a asker, ask func(ctx context.Context, room int) (T, error)) (T, error) {
+	room := a.room()
+	for ; room/2 >= leastRoom; room /= 2 {
+		if result, err := ask(llm.Shrinking(ctx), room); !llm.IsTooLong(err) {
 			return result, err
 		}
 	}
+	return ask(ctx, room)
 }
 
 // failure returns the words of a call's own failure. Any other error, which

@@ -123,7 +123,7 @@ func editor(role string) judge.Prompt {
 }
 
 func (e *evolution) askForPatch(ctx context.Context, role string, s *skill.Skill, most int, rest func(judge.Prompt) judge.Prompt) (patch.Patch, error) {
-	return fitting(e.asker, func(room int) (patch.Patch, error) {
+	return fitting(ctx, e.asker, func(ctx context.Context, room int) (patch.Patch, error) {
 		return judge.Ask[patch.Patch](ctx, e.asker.Juror, rest(showSkill(editor(role), s, room*3/4)), patch.Schema(most), nil)
 	})
 }
@@ -154,7 +154,7 @@ func (e *evolution) apply(ctx context.Context, to *skill.Skill, edits []patch.Ed
 func (e *evolution) anchor(ctx context.Context, s *skill.Skill, edit patch.Edit) (patch.Edit, error) {
 	type place struct{ Section, Target string }
 	schema := llm.Object(llm.Field("section", llm.Text("a heading line, or nothing")), llm.Field("target", llm.Text("an exact quotation, or nothing")))
-	found, err := fitting(e.asker, func(room int) (place, error) {
+	found, err := fitting(ctx, e.asker, func(ctx context.Context, room int) (place, error) {
 		p := judge.NewPrompt(instructions("anchor"), patch.Guide).Data("file", abridge(s.Text(path.Clean(strings.TrimSpace(edit.File))), room*3/4)).Data("edit", describe(edit))
 		return judge.Ask[place](ctx, e.asker.Juror, p, schema, nil)
 	})

@@ -94,7 +94,7 @@ func (e *evolution) merge(ctx context.Context, group []patch.Patch) (s step, err
 		}
 	}
 	schema := patch.Schema(len(edits), llm.Field("from", llm.Array(llm.Range(1, len(edits)), 1, len(edits))))
-	r, err := fitting(e.asker, func(room int) (reply, error) {
+	r, err := fitting(ctx, e.asker, func(ctx context.Context, room int) (reply, error) {
 		p := showSkill(editor("merge"), e.start, room/2)
 		for i, edit := range edits {
 			p = p.Data(fmt.Sprintf("edit %d", i+1), fmt.Sprintf("support: %d\n%s", len(edit.Sources), describe(edit)))
