@@ -205,7 +205,7 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		t.traits |= readsReference
 	}
 	if may, ok := own.(reward.MayCompare); ok && may.ComparesRollouts() {
-		t.traits |= comparesRollouts
+		t.traits = t.traits&^judgesAnswer | comparesRollouts // 0 is no floor for a margin
 	}
 	s := &scorer{
 		typeName:       t.name,
@@ -227,6 +227,10 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		return llm.NewService("server of "+env.Name, service, b.kit.ClientOptions())
 	}
 	env.Reward = func(part settings.Node) (assay.Scorer, error) {
+		if keys.ReferenceField != "" {
+			// A part is handed that column as the reference, so it needs no other.
+			defer func(needed bool) { b.needsReference = needed }(b.needsReference)
+		}
 		inner, err := b.scorer(part, nil, env, "")
 		if err != nil {
 			return nil, err

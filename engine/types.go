@@ -6,6 +6,7 @@ import (
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/skill/judging"
 	"github.com/assay/assay/internal/verify"
 	"github.com/assay/assay/internal/verify/code"
 	"github.com/assay/assay/internal/verify/instructions"
@@ -35,6 +36,7 @@ var rewardTypes = []rewardType{
 	{"grade", of[pointwise.Grade], readsText | judgesAnswer, "The expected grade, from a model's first token."},
 	{"reward_model", of[pointwise.RewardModel], readsText | asksNoChat, "The output of a scalar reward model."},
 	{"labels", of[pointwise.Labels], readsText | readsReference | judgesAnswer, "F1 over a list of coded labels, by rules first and a model after."},
+	{"skill", of[judging.Settings], readsText | judgesAnswer, "A model follows a judging skill, opening only the resources that a case needs."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }

@@ -93,6 +93,8 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 		b.tags = b.tags || !scorer.Get("tags").Present()
 	case "pairwise":
 		b.pairwise = true
+	case "skill":
+		b.admitSkill(scorer, recipe)
 	case "python":
 		b.python, b.seesPlace = true, true
 	case "http":
@@ -105,6 +107,27 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 			}
 		}
 	}
+}
+
+// admitSkill allows the columns that a skill is shown, and what its verifiers read.
+func (b *blind) admitSkill(scorer settings.Node, recipe []byte) {
+	shown, isList := scorer.Get("show").Value().([]any)
+	if !isList {
+		shown = []any{scorer.Get("show").Value()}
+	}
+	for _, item := range shown {
+		if column, ok := reward.Text(item); ok && !strings.EqualFold(column, "reference") {
+			b.columns = append(b.columns, column)
+		}
+	}
+	pairwise := b.pairwise || strings.EqualFold(scorer.Get("mode").Text(), "pairwise")
+	verifiers, _ := scorer.Get("verifiers").Entries()
+	for _, v := range verifiers {
+		for part := v; part.Present(); part = part.Get("fallback") {
+			b.admit(scorer.Key, part, recipe)
+		}
+	}
+	b.pairwise = pairwise // a verifier does not change how the skill is asked
 }
 
 // view returns some of a case's responses as a group that holds only what the

@@ -3,6 +3,7 @@ package skill
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -114,4 +115,21 @@ func scalar(node ast.Node) (text string, ok bool) {
 		return n.GetToken().Value, true
 	}
 	return "", false
+}
+
+// Renamed returns a copy of the skill under another name.
+func (s *Skill) Renamed(name string) (*Skill, error) {
+	if err := CheckName(name); err != nil {
+		return nil, err
+	}
+	front, replacing := "---\nname: "+name+"\n", false
+	for line := range strings.Lines(s.front.source) {
+		// A value may run on over indented lines.
+		if replacing = strings.HasPrefix(line, "name:") || replacing && line[0] == ' '; !replacing {
+			front += line
+		}
+	}
+	files := maps.Clone(s.Files)
+	files[Main] = front + "---\n" + s.Body + "\n"
+	return FromFiles(files)
 }

@@ -53,7 +53,10 @@ func newAccount(texts []string, comparisons []comparison, table standings, rubri
 
 func (a account) score(text int) assay.Score {
 	e, x := a.entries[text], a.scores[text]
-	evidence := assay.Evidence{"hash": e.hash, "rubric": a.rubric, "comparisons": e.comparisons}
+	evidence := assay.Evidence{"hash": e.hash, "comparisons": e.comparisons}
+	if a.rubric != "" {
+		evidence["rubric"] = a.rubric
+	}
 	if math.IsNaN(x) {
 		return assay.Score{Error: e.failure.Error, Evidence: evidence}
 	}
@@ -82,6 +85,7 @@ func (b ballot) evidence() assay.Evidence {
 		return maps.Clone(b.grounds)
 	}
 	evidence := assay.Evidence{"error": b.failure.Error}
+	maps.Copy(evidence, b.grounds)
 	maps.Copy(evidence, b.failure.Evidence)
 	return evidence
 }

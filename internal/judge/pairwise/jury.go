@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
@@ -18,6 +19,8 @@ type matter struct {
 	rubric *rubric
 	group  *assay.Group
 	a, b   string
+	// rollouts are the first that have those texts.
+	rollouts [2]*assay.Rollout
 }
 
 // prompt lays the matter out, with what is most widely shared first.
@@ -67,12 +70,13 @@ type jury struct {
 }
 
 // compare puts every pair to every juror at once.
-func (j *jury) compare(ctx context.Context, r *rubric, g *assay.Group, texts []string, pairs []pair) ([]comparison, error) {
+func (j *jury) compare(ctx context.Context, r *rubric, g *assay.Group, texts []string, textOf []int, pairs []pair) ([]comparison, error) {
+	first := func(text int) *assay.Rollout { return &g.Rollouts[slices.Index(textOf, text)] }
 	size := len(j.jurors)
 	ballots, err := slots.All(ctx, len(pairs)*size, func(ctx context.Context, i int) (b ballot, err error) {
 		p, juror := pairs[i/size], j.jurors[i%size]
 		b.model = juror.Model.Label()
-		if b.verdict, err = j.style(ctx, juror, matter{r, g, texts[p.a], texts[p.b]}); err != nil {
+		if b.verdict, err = j.style(ctx, juror, matter{r, g, texts[p.a], texts[p.b], [2]*assay.Rollout{first(p.a), first(p.b)}}); err != nil {
 			b.failure, err = judge.Missing(err)
 		}
 		return b, err

@@ -30,8 +30,6 @@ type Settings struct {
 // New implements [reward.Settings].
 func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 	switch {
-	case s.Combine == "min":
-		return nil, settings.Errorf("combine", "the least margin would favour whichever response is shown second; use mean, median or majority")
 	case s.Undecided == "neutral" && s.Schedule != "bootstrap":
 		return nil, settings.Errorf("undecided", "it applies only with schedule: bootstrap")
 	case s.Ties == "drop" && s.Style == "critique":
@@ -41,6 +39,27 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.scorer(env, s.style(), rubrics.pick)
+}
+
+// A Comparer has one juror judge two of a group's rollouts, shown in that order.
+// The margin is from −2 to 2, in favour of a. Its error is for [judge.Missing].
+type Comparer func(ctx context.Context, j judge.Juror, g *assay.Group, a, b *assay.Rollout) (margin float64, grounds assay.Evidence, err error)
+
+// Scheduled returns a scorer that puts another way of comparing on one of the schedules of [Settings].
+func Scheduled(env reward.Env, panel judge.Panel, schedule string, compare Comparer) (assay.Scorer, error) {
+	style := func(ctx context.Context, j judge.Juror, m matter) (verdict, error) {
+		margin, grounds, err := compare(ctx, j, m.group, m.rollouts[0], m.rollouts[1])
+		return verdict{clip(margin), grounds}, err
+	}
+	noRubric := func(*assay.Group) (*rubric, string) { return nil, "" }
+	return (&Settings{Panel: panel, Schedule: schedule}).scorer(env, style, noRubric)
+}
+
+func (s *Settings) scorer(env reward.Env, style style, pick func(*assay.Group) (*rubric, string)) (assay.Scorer, error) {
+	if s.Combine == "min" {
+		return nil, settings.Errorf("combine", "the least margin would favour whichever response is shown second; use mean, median or majority")
+	}
 	panel := s.Panel
 	if s.Schedule == "bootstrap" {
 		panel.Votes = (panel.Votes + 1) / 2 // half are cast in each order
@@ -49,7 +68,7 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &scorer{env: env, rubrics: rubrics, jury: jury{panel, jurors, s.style()}, schedule: s.schedule()}, nil
+	return &scorer{env: env, pick: pick, jury: jury{panel, jurors, style}, schedule: s.schedule()}, nil
 }
 
 func (s *Settings) style() style {
@@ -81,7 +100,7 @@ func (s *Settings) schedule() schedule {
 
 type scorer struct {
 	env      reward.Env
-	rubrics  shelf
+	pick     func(*assay.Group) (*rubric, string)
 	jury     jury
 	schedule schedule
 	record
@@ -105,8 +124,8 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 		detail := fmt.Sprintf("%d distinct responses need %d, and the limit is %d; use schedule: ring", len(texts), len(pairs), maxComparisons)
 		return each(g, func(int) assay.Score { return assay.Missing("too many comparisons", detail) }), nil
 	}
-	rubric, choice := s.rubrics.pick(g)
-	comparisons, err := s.jury.compare(ctx, rubric, g, texts, pairs)
+	rubric, choice := s.pick(g)
+	comparisons, err := s.jury.compare(ctx, rubric, g, texts, textOf, pairs)
 	if err != nil {
 		return nil, err
 	}

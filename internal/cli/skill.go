@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/skill"
+	"github.com/assay/assay/internal/skill/judging"
+)
+
+type skillCommand struct {
+	Check skillCheckCommand `cmd:"" help:"Validate a skill's folder."`
+	Init  skillInitCommand  `cmd:"" help:"Start a judging skill from a built-in one."`
+}
+
+type skillCheckCommand struct {
+	Skill string `arg:"" help:"A skill's folder or zip file, or a built-in skill's name."`
+	JSON  bool   `help:"Print the findings as JSON."`
+}
+
+func (*skillCheckCommand) Help() string {
+	return `It checks the rules of the Agent Skills format, that no path or link leaves the folder, and resources.yaml if there is one. It runs nothing. The exit code is 0 for a valid skill, even with warnings, and 1 for any other.
+
+Example:
+
+  assay skill check my-judge`
+}
+
+// skillFindings are what `assay skill check --json` prints.
+type skillFindings struct {
+	Valid    bool            `json:"valid"`
+	Name     string          `json:"name,omitempty"`
+	Hash     string          `json:"hash,omitempty"`
+	Problems []skill.Problem `json:"problems"`
+	Warnings []skill.Problem `json:"warnings"`
+}
+
+func (c *skillCheckCommand) Run() error {
+	found := skillFindings{Problems: []skill.Problem{}, Warnings: []skill.Problem{}}
+	s, err := skill.Open(c.Skill)
+	if err != nil {
+		found.Problems = append(found.Problems, skill.Problem{File: c.Skill, Message: strings.TrimPrefix(err.Error(), c.Skill+": ")})
+	} else {
+		found.Name, found.Hash = s.Name, s.Hash()
+		found.Problems = append(append(found.Problems, s.Check()...), judging.Check(s)...)
+		found.Warnings = append(found.Warnings, s.Advice()...)
+	}
+	found.Valid = len(found.Problems) == 0
+	if c.JSON {
+		if err := writeJSONLine(os.Stdout, found); err != nil {
+			return err
+		}
+	} else {
+		for _, p := range found.Problems {
+			fmt.Println("error:", prose.Printable(p.String()))
+		}
+		for _, p := range found.Warnings {
+			fmt.Println("warning:", prose.Printable(p.String()))
+		}
+		if found.Valid {
+			fmt.Printf("%s is a valid skill: %s, hash %.16s\n", s.Name, prose.Count(len(s.Files), "file"), found.Hash)
+		}
+	}
+	if !found.Valid {
+		return fmt.Errorf("%s is not a valid skill: %s", c.Skill, prose.Count(len(found.Problems), "problem"))
+	}
+	return nil
+}
+
+type skillInitCommand struct {
+	Dir  string `arg:"" help:"The new folder. Its name becomes the skill's."`
+	From string `default:"general-judge" placeholder:"SKILL" help:"The skill to copy: general-judge, instruction-judge, a folder or a zip file (default: ${default})."`
+}
+
+func (*skillInitCommand) Help() string {
+	return `Example:
+
+  assay skill init my-judge && assay skill check my-judge`
+}
+
+func (c *skillInitCommand) Run() error {
+	dir, err := filepath.Abs(c.Dir)
+	if err != nil {
+		return err
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return usagef("%s already holds files; name a new folder", c.Dir)
+	}
+	from, err := skill.Open(c.From)
+	if err != nil {
+		return usagef("--from: %w", err)
+	}
+	s, err := from.Renamed(filepath.Base(dir))
+	if err != nil {
+		return usagef("a skill is named after its folder, and %w", err)
+	}
+	if err := s.Write(c.Dir); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Wrote %s. Edit its SKILL.md, then use it in a recipe:\n\n  rewards:\n    quality: {type: skill, skill: %q}\n", prose.Printable(c.Dir), c.Dir)
+	return nil
+}
