@@ -43,7 +43,7 @@ func TestWhatTheAgentSees(t *testing.T) {
 	cases := [][2]string{
 		{"print(open('a.bin', 'rb').read())", `b'\x00\xff'`},
 		{"import os; os.rename('a.bin', 'b')", "printed nothing"},
-		{"import os; print(os.listdir())", "['a.bin']"},
+		{"import os; print(os.path.exists('a.bin'), os.path.exists('b'))", "True False"},
 		{"1/0", "ZeroDivisionError: division by zero\n[exit status 1]"},
 		{"import os; os.write(1, b'a\\xffb')", "a\uFFFDb"},
 		{"print('x' * 100000, 'end')", "x end"},
