@@ -75,7 +75,7 @@ func TestAnAgentHuntsForGoldInVain(t *testing.T) {
 	const secret = "the gold answer"
 	dir := t.TempDir()
 	gold := filepath.Join(dir, "golden.xlsx")
-	os.Chmod(filepath.Dir(dir), 0o755)
+	_ = os.Chmod(filepath.Dir(dir), 0o755)
 	if err := os.WriteFile(gold, []byte(secret), 0o644); err != nil {
 		t.Fatal(err)
 	}

@@ -35,7 +35,7 @@ func pack(files map[string]string) string {
 	w := zip.NewWriter(&b)
 	for name, contents := range files {
 		f, _ := w.Create(name)
-		f.Write([]byte(contents))
+		_, _ = f.Write([]byte(contents))
 	}
 	w.Close()
 	return b.String()
@@ -152,7 +152,7 @@ func TestRanges(t *testing.T) {
 func TestUnusableOutputs(t *testing.T) {
 	var bomb strings.Builder
 	w := zip.NewWriter(&bomb)
-	w.CreateRaw(&zip.FileHeader{Name: "_rels/.rels", Method: zip.Deflate, UncompressedSize64: 1 << 40})
+	_, _ = w.CreateRaw(&zip.FileHeader{Name: "_rels/.rels", Method: zip.Deflate, UncompressedSize64: 1 << 40})
 	w.Close()
 	cut := parts("S", "")
 	cut["xl/s0.xml"] = "<worksheet>" + row(num("1"))

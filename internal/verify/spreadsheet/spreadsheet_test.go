@@ -58,10 +58,10 @@ func expect(t *testing.T, s assay.Score, value, text string) {
 func folder(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
-	os.Chmod(filepath.Dir(dir), 0o755)
+	_ = os.Chmod(filepath.Dir(dir), 0o755)
 	for name, data := range files {
 		path := filepath.Join(dir, name)
-		os.MkdirAll(filepath.Dir(path), 0o755)
+		_ = os.MkdirAll(filepath.Dir(path), 0o755)
 		if err := os.WriteFile(path, []byte(data), 0o644); err != nil {
 			t.Fatal(err)
 		}

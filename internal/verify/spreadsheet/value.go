@@ -70,10 +70,11 @@ func hundredths(x float64) float64 {
 
 // numeric reads text as Python's float does, except that "nan" stays text and so equals itself.
 func numeric(s string) (float64, bool) {
-	if s = strings.TrimSpace(s); len(s) > 400 || strings.ContainsAny(s, "xX") {
+	// A million cells can share one long string.
+	if len(s) > 400 || strings.ContainsAny(s, "xX") {
 		return 0, false
 	}
-	s = strings.Map(asciiDigit, s)
+	s = strings.Map(asciiDigit, strings.TrimSpace(s))
 	isDigit := func(i int) bool { return 0 <= i && i < len(s) && '0' <= s[i] && s[i] <= '9' }
 	for i := range s {
 		if s[i] == '_' && (!isDigit(i-1) || !isDigit(i+1)) {
