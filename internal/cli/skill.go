@@ -12,8 +12,9 @@ import (
 )
 
 type skillCommand struct {
-	Check skillCheckCommand `cmd:"" help:"Validate a skill's folder."`
-	Init  skillInitCommand  `cmd:"" help:"Start a judging skill from a built-in one."`
+	Check   skillCheckCommand   `cmd:"" help:"Validate a skill's folder."`
+	Init    skillInitCommand    `cmd:"" help:"Start a judging skill from a built-in one."`
+	Distill skillDistillCommand `cmd:"" aliases:"distil" help:"Improve a skill from traces, or from tasks that an agent attempts."`
 }
 
 type skillCheckCommand struct {
