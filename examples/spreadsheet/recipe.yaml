@@ -1,0 +1,2 @@
+rewards:
+  correct: {type: spreadsheet, folder: workbooks}
