@@ -22,6 +22,9 @@ type Options struct {
 	// Progress, if not nil, is told of the rollouts in each batch as it starts,
 	// and the share of the work that ends with it.
 	Progress func(rollouts int, share float64)
+	// Observe, if not nil, is given each result whole, in order, with the indexes
+	// in the case of the responses that were scored together.
+	Observe func(c *Case, responses []int, result *assay.Result)
 }
 
 // A Judge runs a recipe on cases without showing it their labels.
@@ -171,7 +174,9 @@ func (j *Judge) do(ctx context.Context, tasks []task, from, to float64) (assiste
 			return assisted, err
 		}
 		for i, t := range batch {
-			t.done(&results[i])
+			if t.done(&results[i]); j.opts.Observe != nil {
+				j.opts.Observe(t.c, t.responses, &results[i])
+			}
 		}
 	}
 	return assisted, nil

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/skill"
+	"github.com/assay/assay/internal/skill/distill"
+	"github.com/assay/assay/internal/skill/judging"
+)
+
+// distilJudge is `assay skill distill --pairs`. The start is nil if it is to be drafted.
+func (c *skillDistillCommand) distilJudge(ctx context.Context, w *workshop, d *distill.Distiller, start *skill.Skill) error {
+	if len(c.Traces) > 0 || c.FromRun != "" || c.Tasks != "" || c.Python || c.Threshold != 1 || c.Holdout != 0.3 {
+		return usagef("--pairs makes its own traces and holds out half of the prompts; leave out --traces, --run, --tasks, --python, --threshold and --holdout")
+	}
+	exam := &distill.Exam{
+		Open:    func(s *skill.Skill) (*engine.Engine, error) { return judgingWith(w, s) },
+		Judging: eval.Options{Seed: int64(c.Seed)}, Threshold: eval.DefaultThreshold,
+	}
+	set, err := c.readPairs(w, start)
+	if err != nil {
+		return err
+	}
+	if err := exam.Deal(set); err != nil {
+		return usagef("--pairs: %w: to learn from, to select on and to test on", err)
+	}
+	for _, note := range set.Notes {
+		fmt.Fprintln(os.Stderr, "Note:", prose.Printable(note))
+	}
+	var result judgeResult
+	if err := w.run(ctx, func() (err error) {
+		if start == nil {
+			if start, err = d.Draft(ctx, c.Skill, c.Create); err != nil {
+				return err
+			}
+		}
+		result.Result, result.Test, err = d.RunExam(ctx, start, exam)
+		return err
+	}); err != nil {
+		return err
+	}
+	for _, f := range set.Rejected {
+		result.Unscored = append(result.Unscored, fmt.Sprintf("%s rejected, %s: %s", prose.Count(f.Count, "row"), f.Cause, f.First))
+	}
+	return c.deliverJudge(result, exam)
+}
+
+// judgingWith builds the recipe with a skill, if that is not nil, in place of the one that it names.
+func judgingWith(w *workshop, s *skill.Skill) (*engine.Engine, error) {
+	judges := map[string]bool{}
+	e, err := w.engine(func(name string, settings reward.Settings) error {
+		if j, ok := settings.(*judging.Settings); ok {
+			if judges[name] = true; s != nil {
+				j.Swap = func(*skill.Skill) *skill.Skill { return s }
+			}
+		}
+		return nil
+	})
+	if err == nil && len(judges) != 1 {
+		e.Close()
+		return nil, usagef("--pairs needs a recipe with one reward of type skill, and %s has %d; try {judge: {type: skill, mode: pairwise}}", w.Recipe, len(judges))
+	}
+	return e, err
+}
+
+func (c *skillDistillCommand) readPairs(w *workshop, start *skill.Skill) (*eval.Set, error) {
+	e, err := judgingWith(w, start)
+	if err != nil {
+		return nil, err
+	}
+	defer e.Close()
+	reading, err := (&inputFlags{Map: c.Map}).options(e.NeedsReference())
+	if err != nil {
+		return nil, err
+	}
+	set, err := eval.Load(c.Pairs, eval.LoadOptions{Reading: reading, Stdin: os.Stdin})
+	return set, noSuchFile("pairs", err)
+}
+
+// A judgeResult is a distillation, and its test if the test part could be scored.
+type judgeResult struct {
+	*distill.Result
+	Test *eval.Report `json:"test,omitempty"`
+}
+
+func (c *skillDistillCommand) deliverJudge(r judgeResult, exam *distill.Exam) error {
+	var test bytes.Buffer
+	if err := writeJSONLine(&test, r.Test); err != nil {
+		return err
+	}
+	extra := map[string][]byte{"test.json": test.Bytes()}
+	if c.Create != "" {
+		extra["draft.md"] = []byte(r.Start.Files[skill.Main])
+	}
+	if err := r.Write(c.Output, extra); err != nil {
+		return err
+	}
+	if !c.JSON {
+		fmt.Printf("%-10s%s to learn from, %s to select on, %s to test on\n%s\n%sWrote %s. Beside it are skill.diff, changes.md and test.json.\n",
+			"Rows", prose.Number(len(exam.Learn.Cases)), prose.Number(len(exam.Select.Cases)), prose.Number(len(exam.Test.Cases)),
+			r.Summary(), testSummary(r.Test), prose.Printable(filepath.Join(c.Output, r.Skill.Name)))
+	} else if err := writeJSONLine(os.Stdout, r); err != nil {
+		return err
+	}
+	complete := r.Test != nil && r.Test.Complete() && r.Test.Comparison.Against.Complete()
+	switch {
+	case r.Verdict == distill.Worse, complete && r.Test.Comparison.Difference < -1e-9:
+		return worseError{}
+	case !complete, len(r.Failures()) > 0:
+		return errIncomplete
+	}
+	return nil
+}
+
+func testSummary(after *eval.Report) string {
+	if after == nil {
+		return ""
+	}
+	c, finding := after.Comparison, "The test does not show either skill to be better."
+	switch {
+	case !after.Complete() || !c.Against.Complete():
+		finding = "Missing scores count as wrong here, so run it again before comparing."
+	case c.Interval.Low > 0:
+		finding = "The new skill is better."
+	case c.Interval.High < 0:
+		finding = "The new skill is WORSE; keep the original."
+	case c.Difference < -1e-9:
+		finding = "The new skill did worse, though by no more than chance could explain."
+	}
+	return fmt.Sprintf("Accuracy on %s that played no part above%s\n", prose.Count(c.N, after.Unit), assistedLabel(after.ReferenceAssisted)) +
+		figureLine("before", "%s (%s)", percentage(c.Against.Accuracy), percentRange(c.Against.Interval)) +
+		figureLine("after", "%s (%s)", percentage(after.Accuracy), percentRange(after.Interval)) +
+		figureLine("difference", "%+.1f points (%+.1f to %+.1f)", 100*c.Difference, 100*c.Interval.Low, 100*c.Interval.High) +
+		prose.Wrap("  ", finding) + listFailures("Missing before", c.Against.Failures) + listFailures("Missing after", after.Failures) + "\n"
+}
