@@ -24,6 +24,7 @@ type skillDistillCommand struct {
 	Outcomes string   `placeholder:"FILE" help:"Whether each trace passed, by id."`
 	FromRun  string   `name:"run" placeholder:"RUN" help:"Learn from a run in the store."`
 	Tasks    string   `placeholder:"FILE" help:"Rows for an agent to attempt, and the recipe to score. Beside traces or a run, all are held out."`
+	Pairs    []string `placeholder:"FILE" sep:"none" help:"Labelled data, as for \"assay eval\": learn from the misses of the recipe's skill judge."`
 	Map      []string `placeholder:"ROLE=COLUMN" help:"Name the tasks' column for id, prompt or reference."`
 	Python   bool     `help:"Give the agent Python in the sandbox even on tasks without files."`
 
@@ -46,7 +47,8 @@ Examples:
 
   assay skill distill my-skill --traces logs/ --outcomes outcomes.csv -o better
   assay skill distill my-skill --tasks tasks.jsonl -r recipe.yaml -o better
-  assay skill distill sums --create "Word problems" --tasks tasks.jsonl -r math -o new`
+  assay skill distill sums --create "Word problems" --tasks tasks.jsonl -r math -o new
+  assay skill distill general-judge --pairs pairs.jsonl -r judge.yaml -o better`
 }
 
 // A worseError ends a distillation that did harm, with the exit code of a finding.
@@ -73,6 +75,9 @@ func (c *skillDistillCommand) Run(ctx context.Context) error {
 		return err
 	}
 	d := c.distiller(w, model)
+	if len(c.Pairs) > 0 {
+		return c.distilJudge(ctx, w, d, start)
+	}
 	m := &distilMaterial{skillDistillCommand: c}
 	defer m.close()
 	if err := m.read(ctx, w, d); err != nil {
