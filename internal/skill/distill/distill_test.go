@@ -271,6 +271,11 @@ func TestAnchoringOnlyOnAMiss(t *testing.T) {
 	if w.calls["anchor"] != 1 || !strings.Contains(r.Skill.Body, "Read the question.\n"+rule) {
 		t.Errorf("%d calls\n%s", w.calls["anchor"], r.changes())
 	}
+	w.always("propose", edits(edit("append_to_section", "sums.md", "## Notes", "", rule)))
+	w.always("anchor", mock.Reply{JSON: object{"file": skill.Main, "section": "", "target": ""}})
+	if r := w.learn(t, rule); !strings.HasSuffix(r.Skill.Files[skill.Main], "Be brief.\n\n"+rule+"\n") {
+		t.Errorf("a misnamed file:\n%s", r.changes())
+	}
 }
 
 func TestRepair(t *testing.T) {

@@ -3,12 +3,9 @@ package distill
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/judge"
-	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/skill"
 	"github.com/assay/assay/internal/skill/patch"
 )
@@ -126,61 +123,4 @@ func (e *evolution) askForPatch(ctx context.Context, role string, s *skill.Skill
 	return fitting(ctx, e.asker, func(ctx context.Context, room int) (patch.Patch, error) {
 		return judge.Ask[patch.Patch](ctx, e.asker.Juror, rest(showSkill(editor(role), s, room*3/4)), patch.Schema(most), nil)
 	})
-}
-
-// apply anchors the edits that miss their place, and makes those that can be made.
-func (e *evolution) apply(ctx context.Context, to *skill.Skill, edits []patch.Edit, s *step) (patch.Result, error) {
-	quiet := &Distiller{Model: e.Model}
-	anchored, err := each(ctx, quiet, "", len(edits), func(ctx context.Context, i int) (s step, err error) {
-		edit := rearm(edits[i])
-		if patch.Check(to.Files, edit).Missed() {
-			edit, err = e.anchor(ctx, to, edit)
-		}
-		edits[i], err = edit, s.fail("anchoring an edit", err)
-		return s, err
-	})
-	if err != nil {
-		return patch.Result{}, err
-	}
-	result := patch.Apply(to.Files, edits)
-	s.withheld = append(s.withheld, result.Withheld...)
-	for _, a := range anchored {
-		s.failures = append(s.failures, a.failures...)
-	}
-	return result, nil
-}
-
-// anchor asks where an edit belongs. The reply can change nothing else about it.
-func (e *evolution) anchor(ctx context.Context, s *skill.Skill, edit patch.Edit) (patch.Edit, error) {
-	type place struct{ Section, Target string }
-	schema := llm.Object(llm.Field("section", llm.Text("a heading line, or nothing")), llm.Field("target", llm.Text("an exact quotation, or nothing")))
-	found, err := fitting(ctx, e.asker, func(ctx context.Context, room int) (place, error) {
-		p := judge.NewPrompt(instructions("anchor"), patch.Guide).Data("file", abridge(s.Text(path.Clean(strings.TrimSpace(edit.File))), room*3/4)).Data("edit", describe(edit))
-		return judge.Ask[place](ctx, e.asker.Juror, p, schema, nil)
-	})
-	if err != nil {
-		return edit, err
-	}
-	// A place that is given as nothing would be the whole file.
-	if edit.Section != "" && found.Section != "" {
-		edit.Section = found.Section
-	}
-	if edit.Target != "" && found.Target != "" {
-		edit.Target = found.Target
-	}
-	return rearm(edit), nil
-}
-
-func describe(e patch.Edit) string {
-	return fmt.Sprintf("file: %s\nop: %s\nsection: %s\ntarget: %s\ncontent: %s", e.File, e.Op, e.Section, e.Target, e.Content)
-}
-
-// rearm undoes [judge.Defuse] in an edit, since a model copies what it was shown and a skill may well speak of <think>.
-func rearm(e patch.Edit) patch.Edit {
-	for _, text := range []*string{&e.Section, &e.Target, &e.Content} {
-		if plain := strings.NewReplacer("‹", "<", "⁅", "[").Replace(*text); judge.Defuse(plain) == *text {
-			*text = plain
-		}
-	}
-	return e
 }

@@ -1,32 +1,30 @@
 package distill
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/eval"
 )
 
-// HoldOut splits tasks by prompt, so that none has a twin on the other side. At
-// least one prompt is left to learn from. The order of the rows has no say.
+// HoldOut splits tasks by prompt, so that none has a twin on the other side.
+// With a share of 0, or one prompt alone, nothing is held out.
 func HoldOut(tasks []*Task, share float64, seed int) (learn, held []*Task) {
-	keys := make([][]byte, len(tasks))
-	for i, t := range tasks {
-		sum := sha256.Sum256(fmt.Append(nil, seed, "holdout", asked(t.Group.Prompt)))
-		keys[i] = sum[:]
+	set, of := new(eval.Set), map[*eval.Case]*Task{}
+	for _, t := range tasks {
+		c := &eval.Case{Group: t.Group}
+		set.Cases, of[c] = append(set.Cases, c), t
 	}
-	drawn := slices.CompactFunc(slices.SortedFunc(slices.Values(keys), bytes.Compare), bytes.Equal)
-	n := min(int(math.Round(share*float64(len(drawn)))), len(drawn)-1)
-	for i, t := range tasks {
-		if bytes.Compare(keys[i], drawn[n]) < 0 {
-			held = append(held, t)
-		} else {
-			learn = append(learn, t)
-		}
+	parts, err := set.Split(int64(seed), 1-share, share)
+	if err != nil || share == 0 {
+		return tasks, nil
+	}
+	for _, c := range parts[0].Cases {
+		learn = append(learn, of[c])
+	}
+	for _, c := range parts[1].Cases {
+		held = append(held, of[c])
 	}
 	return learn, held
 }

@@ -82,7 +82,7 @@ func (c *Candidate) verdict() Verdict {
 
 // beats reports whether c is to be preferred to an earlier candidate.
 func (c *Candidate) beats(earlier *Candidate) bool {
-	rank := map[Verdict]int{Better: 4, Same: 3, Untested: 2, Worse: 1, Unchanged: 0}
+	rank := map[Verdict]int{Better: 4, Same: 3, Untested: 2, Unchanged: 1, Worse: 0}
 	mine, theirs := c.verdict(), earlier.verdict()
 	if mine == theirs && (mine == Better || mine == Worse) {
 		return c.Trial.gain() > earlier.Trial.gain()+noise
