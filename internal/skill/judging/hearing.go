@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -47,12 +48,25 @@ func (b *bank) hear(ctx context.Context, j judge.Juror, m *matter, q question) (
 	}
 	trace, err := loop.Run(ctx, j.Request(h.lay(instructions, judge.Defuse(opening)), nil))
 	if err == nil && trace.Ending == agent.Unanswered {
-		// A model that cannot use tools can still be given the procedure.
-		if h.answer, err = judge.Ask[answer](ctx, j, h.lay("You judge responses to a request, without tools.", judge.Defuse(b.skill.Body)), q.form, nil); err == nil {
-			trace.Ending, h.loaded, h.viewed, h.ran = direct, true, nil, nil
+		if err = h.askDirectly(ctx); err == nil {
+			trace.Ending = direct
 		}
 	}
 	return h.answer, h.evidence(trace, err == nil), err
+}
+
+// askDirectly gives a model that cannot use tools the procedure and the shown columns at once.
+func (h *hearing) askDirectly(ctx context.Context) (err error) {
+	p := h.lay("You judge responses to a request, without tools.", judge.Defuse(h.skill.Body))
+	var given []string
+	for _, column := range slices.Sorted(maps.Keys(h.shown)) {
+		given = append(given, "case/"+column)
+		p = p.Data("case/"+column, prose.Abridge(string(jsonx.Append(nil, h.shown[column])), h.MaxOutput))
+	}
+	if h.answer, err = judge.Ask[answer](ctx, h.juror, p, h.question.form, nil); err == nil {
+		h.loaded, h.viewed, h.ran = true, given, nil
+	}
+	return err
 }
 
 // lay lays the case out under some instructions.
@@ -144,7 +158,7 @@ func (h *hearing) run(ctx context.Context, c choice) (result string, err error) 
 		result = prose.Abridge(report(scores), h.MaxOutput)
 	} else {
 		encoded := h.encode()
-		key := fmt.Sprintf("skill script %s %q %q %d %v %d %s %s", h.hash, r.script, h.Resources, len(h.files), h.CodeTimeout, h.MaxOutput, h.box.Identity(), encoded)
+		key := fmt.Sprintf("skill script %s %q %q %v %d %s %s", h.hash, r.script, slices.Sorted(maps.Keys(h.files)), h.CodeTimeout, h.MaxOutput, h.box.Identity(), encoded)
 		result, err = h.juror.Model.Memo(ctx, key, func() (string, error) { return h.runScript(ctx, r.script, encoded) })
 	}
 	if err == nil && !slices.Contains(h.ran, c.ID) {

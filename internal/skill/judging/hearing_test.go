@@ -1,6 +1,7 @@
 package judging_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/llm/llamacpp/llamacpptest"
 	"github.com/assay/assay/internal/llm/mock"
+	"github.com/assay/assay/internal/reftest"
 	"github.com/assay/assay/internal/sandbox/sandboxtest"
 	"github.com/assay/assay/internal/skill"
 )
@@ -93,6 +95,13 @@ func TestEveryLimitAndFallback(t *testing.T) {
 	}
 }
 
+func TestDirectCallHasTheProcedureAndWhatIsShown(t *testing.T) {
+	g := newRig(t, demo, "max_turns: 1, show: topic", inTurn(say("hm"), say("hm"), say(`{"reason": "r", "score": 4, "confidence": "low"}`)))
+	contains(t, g.scores(t, `{"responses": ["x"], "topic": "THE-TOPIC", "reference": "THE-KEY"}`)[0].Evidence, "resources:[case/topic]")
+	contains(t, g.server.Requests()[2].Prompt(), "PROCEDURE", "THE-TOPIC")
+	lacks(t, g.sent(), "THE-KEY")
+}
+
 func TestResourcesAreShortenedButResponsesAreNot(t *testing.T) {
 	g, long := newRig(t, demo, "max_output: 200", inTurn(load, view("b.md"), grade(1))), strings.Repeat("word ", 5000)+"end"
 	g.scores(t, `{"responses": ["`+long+`"]}`)
@@ -138,10 +147,39 @@ func TestCode(t *testing.T) {
 
 // So small a model calls no tools by itself, and proves only that written calls reach a verdict.
 func TestRealModel(t *testing.T) {
-	e, err := build(t, demo, "mode: listwise, max_turns: 1", "{"+strings.Trim(llamacpptest.Keys(t), "{}")+"}")
+	e, err := build(t, demo, "mode: listwise, max_turns: 1", "{tools: text, "+strings.Trim(llamacpptest.Keys(t), "{}")+"}")
 	must(t, err)
 	scores := rig{Engine: e}.scores(t, `{"prompt": "What is 2 + 2?", "responses": ["4", "5"]}`)
 	if got := value(scores[0]) + value(scores[1]); got != "10" && got != "01" {
 		t.Errorf("got %s: %+v", got, scores[0])
+	}
+}
+
+// Skill-RM's substring test leaves 234 of these 301 pairs undecided.
+func TestVerifiersDecideJudgeBench(t *testing.T) {
+	byVerifier := func(r *mock.Request) mock.Reply {
+		const right = `"value":1}`
+		untried := []string{"match_choice", "match_math", "match_text"}[(len(r.Messages)-2)/2:]
+		switch a, b, ran := strings.Cut(r.Messages[len(r.Messages)-1], "\nResponse B: "); {
+		case ran && strings.HasSuffix(a, right) && !strings.HasSuffix(b, right):
+			return say("A")(r)
+		case ran && strings.HasSuffix(b, right) && !strings.HasSuffix(a, right):
+			return say("B")(r)
+		case len(untried) > 0:
+			return run(untried[0])(r)
+		}
+		return say("tie")(r)
+	}
+	g := newRig(t, nil, "mode: pairwise, schedule: both_orders, preload: true, show: reference", byVerifier)
+	counts := map[string]int{}
+	for line := range strings.Lines(string(reftest.Read(t, "data/judgebench/gpt.jsonl")) + string(reftest.Read(t, "data/judgebench/claude.jsonl"))) {
+		var row object
+		must(t, json.Unmarshal([]byte(line), &row))
+		group, err := json.Marshal(object{"prompt": row["prompt"], "reference": row["ground_truth"], "responses": []any{row["chosen"], row["rejected"]}})
+		must(t, err)
+		counts[value(g.scores(t, string(group))[0])]++
+	}
+	if t.Log(counts); counts["2"] < 160 || counts["-2"] > 10 {
+		t.Errorf("the chosen response's margins are %v", counts)
 	}
 }

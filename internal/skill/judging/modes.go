@@ -115,6 +115,9 @@ func (b *bank) scoreEach(ctx context.Context, j judge.Juror, g *assay.Group) ([]
 		if m.responses[0] == "" {
 			return reward.Wrong("no answer: the reply is empty, or its think block never closes"), nil
 		}
+		if given, _ := m.shown["checklist"].([]any); b.byChecklist && len(given) > maxChecklist {
+			return assay.Missing("bad checklist", fmt.Sprintf("%d items are more than the limit of %d", len(given), maxChecklist)), nil
+		}
 		a, evidence, err := b.hear(ctx, j, m, b.grading(m))
 		if err != nil {
 			return missing(err, evidence)

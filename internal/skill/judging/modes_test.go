@@ -39,6 +39,7 @@ func TestChecklistAndCaps(t *testing.T) {
 		"no reference":           {isRight, `"responses": ["\\boxed{3}"]`, fourOfFive(), "0.8"},
 		"a broken verifier":      {"verifiers: {v: {type: instructions}}, caps: {v: 0}", `"responses": ["x"], "reference": 7`, fourOfFive(), "missing: bad reference"},
 		"an item is dropped":     {"show: checklist", `"responses": ["x"], "checklist": ["a", "b"]`, inTurn(checklist(nil, "yes"), checklist(nil, "yes", "no")), "0.5"},
+		"too many items":         {"show: checklist", `"responses": ["x"], "checklist": [` + strings.Repeat(`"a", `, 100) + `"a"]`, fourOfFive(), "missing: bad checklist"},
 		"an empty reply":         {"", `"responses": [" "]`, fourOfFive(), "0"},
 	} {
 		if s := newRig(t, nil, "skill: instruction-judge, "+c.keys, c.judge).scores(t, "{"+c.row+"}")[0]; value(s) != c.want {
