@@ -36,7 +36,7 @@ func TestNothingIsSentBeforeItIsOpened(t *testing.T) {
 func TestOnlyWhatIsAllowedCanBeOpened(t *testing.T) {
 	const row = `{"prompt": "Pick one.", "responses": ["B"], "reference": "THE-KEY", "topic": "THE-TOPIC", "order": "THE-ORDER"}`
 	steps := []script{view("a.md"), load} // the first is too early
-	for _, id := range strings.Fields("a.md linked.md stray.md oracle.md task.md ../recipe.yaml resources.yaml case/reference case/topic case/order") {
+	for id := range strings.FieldsSeq("a.md linked.md stray.md oracle.md task.md ../recipe.yaml resources.yaml case/reference case/topic case/order") {
 		steps = append(steps, view(id))
 	}
 	steps = append(steps, run("match"), grade(1))

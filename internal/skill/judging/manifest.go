@@ -176,7 +176,7 @@ func decodeKnown(node settings.Node, target any, alsoKnown ...string) error {
 	for _, key := range alsoKnown {
 		near, ok := node.Resembling(key)
 		if ok && all[key] == nil && !slices.Contains(alsoKnown, near.Key) && near.Key != "subtype" && near.Key != "runtime_resources" {
-			return fmt.Errorf("unknown key %q; did you mean %q?", near.Key, key) //nolint:staticcheck // a question to the user
+			return fmt.Errorf("unknown key %q; did you mean %q?", near.Key, key)
 		}
 	}
 	narrowed, err := settings.Parse(jsonx.Append(nil, known))

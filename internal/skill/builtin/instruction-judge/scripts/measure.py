@@ -4,6 +4,8 @@ import json
 import re
 import sys
 
+SENTENCE_END = r"(?<=[.!?])\s+|(?<=[\u3002\uff01\uff1f])"  # CJK stops take no space
+
 
 def is_json(text: str) -> bool:
     try:
@@ -18,7 +20,7 @@ def measure(text: str) -> dict[str, object]:
     return {
         "characters": len(text),
         "words": len(text.split()),
-        "sentences": sum(bool(s.strip()) for s in re.split(r"(?<=[.!?])\s+|(?<=[。！？])", text)),
+        "sentences": sum(bool(s.strip()) for s in re.split(SENTENCE_END, text)),
         "paragraphs": sum(bool(p.strip()) for p in re.split(r"\n\s*\n", text)),
         "bullets": len(re.findall(r"(?m)^[ \t]*[-*+•] ", text)),
         "numbered_items": len(re.findall(r"(?m)^[ \t]*\d+[.)] ", text)),
