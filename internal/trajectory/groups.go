@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 
 	"github.com/assay/assay"
@@ -50,7 +51,11 @@ func (im *importer) rollout(n int, g *assay.Group, i int, outcome any) {
 		im.counts["rollouts left out, since they have no text"]++
 		return
 	}
-	t := FromRollout(rolloutID(g.ID, n, i), g, i)
+	turns := g.Rollouts[i].Messages
+	if len(turns) == 0 {
+		turns = []assay.Message{{Role: "assistant", Content: g.Rollouts[i].Text}}
+	}
+	t := &Trajectory{ID: rolloutID(g.ID, n, i), Messages: slices.Concat(g.Prompt, turns)}
 	if err := im.judge(t, outcome); err != nil {
 		im.reject(n, err)
 		return

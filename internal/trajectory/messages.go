@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay"
@@ -46,7 +45,7 @@ func (im *importer) message(t *Trajectory, raw map[string]any) error {
 		return errors.New(strings.TrimPrefix(err.Error(), "prompt."))
 	}
 	m := g.Prompt[0]
-	switch m.Role {
+	switch m.Role = strings.TrimSpace(m.Role); m.Role {
 	case "developer":
 		m.Role = "system"
 	case "function":
@@ -150,9 +149,6 @@ func (im *importer) chat(line int, row map[string]any) (bool, error) {
 	}
 	if err := im.judge(t, first(row, outcomeColumns...)); err != nil {
 		return true, err
-	}
-	if i := slices.IndexFunc(t.Messages, func(m assay.Message) bool { return m.Role == "assistant" }); i >= 0 && row["reference"] != nil {
-		t.Group = &assay.Group{ID: t.ID, Prompt: t.Messages[:i:i], Reference: row["reference"], Fields: row, Rollouts: []assay.Rollout{{Messages: t.Messages[i:]}}}
 	}
 	im.add(t)
 	return true, nil

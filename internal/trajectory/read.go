@@ -117,6 +117,9 @@ func (im *importer) eachRow(columns []string, visit func(line int, row map[strin
 		for _, name := range slices.Sorted(maps.Keys(record.Fields)) {
 			key, v := strings.ToLower(strings.TrimSpace(name)), record.Fields[name]
 			if cell, ok := v.(string); ok && src.Untyped && !slices.Contains(idColumns, key) {
+				if src.DecimalComma && slices.Contains(outcomeColumns, key) {
+					cell = strings.Replace(cell, ",", ".", 1)
+				}
 				v = records.Infer(cell, 0)
 			}
 			row[key] = v

@@ -38,8 +38,20 @@ var secrets = sync.OnceValue(func() []secret {
 
 // Redact hides the known shapes of key, token and password, and counts them.
 func Redact(text string) (clean string, n int) {
+	// Only a private key spans lines. Taking the rest a line at a time spares most text the patterns.
+	text, n = hide(text, secrets()[:1])
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		line, found := hide(line, secrets()[1:])
+		b.WriteString(line)
+		n += found
+	}
+	return b.String(), n
+}
+
+func hide(text string, kinds []secret) (clean string, n int) {
 	lower := strings.ToLower(text)
-	for _, s := range secrets() {
+	for _, s := range kinds {
 		if !slices.ContainsFunc(s.cues, func(cue string) bool { return strings.Contains(lower, cue) }) {
 			continue
 		}
@@ -60,17 +72,17 @@ func Redact(text string) (clean string, n int) {
 
 // redact hides the secrets in every message, and counts them.
 func (t *Trajectory) redact() (total int) {
-	hide := func(text *string) {
+	scrub := func(text *string) {
 		clean, n := Redact(*text)
 		*text, total = clean, total+n
 	}
 	for i := range t.Messages {
 		m := &t.Messages[i]
-		hide(&m.Content)
-		hide(&m.Reasoning)
+		scrub(&m.Content)
+		scrub(&m.Reasoning)
 		m.ToolCalls = slices.Clone(m.ToolCalls) // they may be a group's
 		for j := range m.ToolCalls {
-			hide(&m.ToolCalls[j].Arguments)
+			scrub(&m.ToolCalls[j].Arguments)
 		}
 	}
 	return total

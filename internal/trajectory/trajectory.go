@@ -2,11 +2,7 @@
 // one form, and writes that for a model to read. docs/trajectories.md is its manual.
 package trajectory
 
-import (
-	"slices"
-
-	"github.com/assay/assay"
-)
+import "github.com/assay/assay"
 
 // An Outcome says whether the agent succeeded.
 type Outcome string
@@ -28,20 +24,6 @@ type Trajectory struct {
 	Outcome Outcome
 	// Score is the number behind the outcome, if there is one.
 	Score *float64
-	// Group is set if the trajectory came from a row of assay's. It holds the
-	// prompt, the reference and this one rollout, and is not redacted.
-	Group *assay.Group
-}
-
-// FromRollout returns the trajectory of a group's rollout, with no outcome.
-func FromRollout(id string, g *assay.Group, rollout int) *Trajectory {
-	r, alone := g.Rollouts[rollout], *g
-	alone.Rollouts = []assay.Rollout{r}
-	turns := r.Messages
-	if len(turns) == 0 {
-		turns = []assay.Message{{Role: "assistant", Content: r.Text}}
-	}
-	return &Trajectory{ID: id, Messages: slices.Concat(g.Prompt, turns), Group: &alone}
 }
 
 // Task returns the first thing that the user asked.

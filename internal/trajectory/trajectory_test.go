@@ -78,6 +78,7 @@ func TestRead(t *testing.T) {
 		"bad rows":          {chat("") + "{\"messages\": [\"x\"]}\n" + chat(`"outcome": "maybe", `) + "{\"a\": 1}\n{\"messa", "", "log:1= rejected rejected rejected rejected"},
 		"bare list":         {turns, "", "log="},
 		"side table":        {two, "ID,Outcome\r\n007,Fail\r\nb,1\r\n", "007=fail b=pass"},
+		"decimal comma":     {two, "id;score\n007;0,25\nb;0,75\n", "007=fail b=pass"},
 		"side disagrees":    {two, "id,outcome\nb,pass\nb,fail\n", "007=pass b= rejected"},
 		"side of other ids": {two, `{"id": "z", "outcome": "pass"}`, `error: such as {"id": "007"`},
 		"groups":            {`{"id": "g", "prompt": "q", "responses": ["a", {"text": "b", "outcome": "fail"}], "correct": [true, true]}`, "", "g#0=pass g#1=fail"},
