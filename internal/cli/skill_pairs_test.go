@@ -43,6 +43,7 @@ func alwaysWrong(_, cited string) string { return map[string]string{"A": "B", "B
 
 // pairsJob has 32 pairs, in which the cited response is the chosen one unless the pair is flipped.
 func pairsJob(t *testing.T, server *mock.Server, flipped func(question string) bool) job {
+	t.Helper()
 	j := newJob(t, serve(t, server), "{judge: {type: skill, mode: pairwise, preload: true, run_code: false}}")
 	var rows strings.Builder
 	for i := range 32 {

@@ -14,7 +14,8 @@ import (
 	"github.com/assay/assay/internal/store"
 )
 
-func file(t testing.TB, text string) string {
+func file(t *testing.T, text string) string {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "log.jsonl")
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)

@@ -62,6 +62,9 @@ func (d *Distiller) RunExam(ctx context.Context, start *skill.Skill, x *Exam) (*
 		return nil, nil, err
 	}
 	episodes, unscored := x.episodes(run, heard)
+	if len(episodes) == 0 && len(unscored) > 0 {
+		return nil, nil, fmt.Errorf("the judge gave no verdict to learn from; the first: %s", unscored[0])
+	}
 	r, err := d.Run(ctx, start, episodes, func(ctx context.Context, s *skill.Skill) ([]*float64, error) {
 		run, err := sit(ctx, "Judging the part to select on", s, x.Select, nil)
 		if err != nil {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
@@ -23,11 +24,11 @@ func judged(id string, g *assay.Group, shown []int, sittings []sitting, right bo
 	if right {
 		t.Outcome = trajectory.Pass
 	}
-	request := "Judge the responses to this request."
+	request := []string{"Judge the responses to this request."}
 	for _, m := range g.Prompt {
-		request += "\n\n" + m.Role + ": " + m.Content
+		request = append(request, m.Role+": "+m.Content)
 	}
-	t.tell(request)
+	t.tell(strings.Join(request, "\n\n"))
 	for n, i := range shown {
 		t.tell(fmt.Sprintf("Response %d:\n%s", n+1, judge.Response(&g.Rollouts[i])))
 	}
