@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/assay/assay/engine"
@@ -137,7 +138,7 @@ func (m *distilMaterial) distil(ctx context.Context, d *distill.Distiller, start
 	if err != nil {
 		return nil, err
 	}
-	result.Unscored = append(m.rejected, unscored...)
+	result.Unscored = slices.Concat(m.rejected, unscored)
 	return result, nil
 }
 

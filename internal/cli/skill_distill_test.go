@@ -37,6 +37,7 @@ func tutor(fails func(question string, taught bool) bool) func(*mock.Request) mo
 }
 
 func newTutorial(t *testing.T, script func(*mock.Request) mock.Reply) job {
+	t.Helper()
 	j := newJob(t, strings.Replace(serve(t, &mock.Server{Script: script}), "concurrency: 8", "concurrency: 1", 1), "{right: {type: math}}")
 	var tasks strings.Builder
 	for i := range 10 {

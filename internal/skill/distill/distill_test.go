@@ -371,6 +371,7 @@ func TestResumingRepeatsNoAnsweredCall(t *testing.T) {
 
 // folders writes a deepened skill and a created one, and returns their folders.
 func folders(t *testing.T) []string {
+	t.Helper()
 	w := newWorld()
 	w.always("draft", mock.Reply{JSON: object{
 		"description": "Sums: \"quick\" --- <b>#1</b>\nand 确 \\ more",

@@ -69,7 +69,10 @@ func (r *Result) conclusion() string {
 	case Same:
 		return "no better than the start, and no worse"
 	case Untested:
-		return "untested: too little held-out work was scored to compare it with the start"
+		if r.Best().Trial == nil {
+			return "untested: nothing was held out to compare it with the start"
+		}
+		return "untested: half or more of the held-out work has no score"
 	}
 	if !slices.ContainsFunc(r.Analyses, (*Analysis).counts) {
 		return "unchanged: no trace gave a lesson that could be used"

@@ -131,12 +131,14 @@ func (w *world) always(role string, reply mock.Reply) {
 }
 
 func (w *world) distiller(t *testing.T, keys string, cache llm.Cache) *Distiller {
+	t.Helper()
 	keys = "{url: 'http://mock/v1', model: m, " + cmp.Or(keys, "max_failure_rate: 1") + "}"
 	return &Distiller{Model: judgetest.Model(t, "m", keys, llm.Options{Transport: &w.Server, Cache: cache})}
 }
 
 // learn distils failures with these lessons.
 func (w *world) learn(t *testing.T, lessons ...string) *Result {
+	t.Helper()
 	return must(w.distiller(t, "", nil).Run(t.Context(), sums(), logs(len(lessons), lessons...), nil))
 }
 
