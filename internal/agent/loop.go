@@ -144,6 +144,7 @@ func (e *episode) turn(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	e.request.Written = e.request.Written || reply.Written
 	calls := slices.Clone(reply.ToolCalls[:min(len(reply.ToolCalls), callsPerTurn)])
 	if i := slices.IndexFunc(calls, e.isFinal); i >= 0 {
 		calls = calls[i : i+1] // the answer cannot have drawn on the others

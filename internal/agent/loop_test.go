@@ -27,6 +27,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, keys string, cache llm.Cache, script func(r *mock.Request, turn int) mock.Reply) *rig {
+	t.Helper()
 	g, turn := new(rig), 0
 	g.server = &mock.Server{Record: true, Script: func(r *mock.Request) mock.Reply { turn++; return script(r, turn) }}
 	g.Model = judgetest.Model(t, "m", "{url: 'http://mock/v1', model: m, "+keys+"}", llm.Options{Transport: g.server, Cache: cache})
@@ -53,6 +54,7 @@ func newRig(t *testing.T, keys string, cache llm.Cache, script func(r *mock.Requ
 }
 
 func (g *rig) run(t *testing.T, task string) (*agent.Trace, error) {
+	t.Helper()
 	return g.Run(t.Context(), llm.Request{Messages: []llm.Message{{Role: "user", Text: []string{task}}}, MaxTokens: 100})
 }
 
@@ -157,6 +159,30 @@ func TestWhichTextIsACall(t *testing.T) {
 		}
 		if !c.taken && g.server.Requests()[1].Fields["tools"] != nil {
 			t.Errorf("%q: prose did not lead to written calls", c.reply)
+		}
+	}
+}
+
+func TestRamblingFallsToWrittenCalls(t *testing.T) {
+	for start, want := range map[string]string{
+		"Well, ":                  "native 100, written 100, written 100, ",
+		`<tool_call>{"name": "e`:  "native 100, native 200, native 100, ",
+		"<think>Hm.</think>Well ": "native 100, native 200, native 100, ",
+	} {
+		cache := new(memory)
+		for _, want := range []string{want, ""} { // the second run is all cached
+			got := ""
+			g := newRig(t, "", cache, func(r *mock.Request, turn int) mock.Reply {
+				got += fmt.Sprintf("%s %v, ", map[bool]string{true: "written", false: "native"}[r.Fields["tools"] == nil], r.Fields["max_tokens"])
+				if turn == 1 {
+					return mock.Reply{Content: start + strings.Repeat("and so on ", 20), Fault: mock.CutOff}
+				}
+				return echoing("a")(r, turn)
+			})
+			g.Tools[0].Limit = 1
+			if _, err := g.run(t, "task"); err != nil || g.answer != "done" || got != want {
+				t.Errorf("%q: sent %q, want %q; error %v", start, got, want, err)
+			}
 		}
 	}
 }

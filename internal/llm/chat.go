@@ -47,6 +47,7 @@ type chat struct {
 	complaint string
 	raised    int // doublings of MaxTokens
 	maxText   int
+	rambled   bool // so calls are now written
 }
 
 func (*chat) path() string { return "chat/completions" }
@@ -76,7 +77,7 @@ func (c *chat) limit() int {
 }
 
 func (c *chat) appendBody(b []byte, name string, q quirks) []byte {
-	if len(c.Tools) > 0 && (c.Written || c.config.Tools == "text" || q&noTools != 0) {
+	if len(c.Tools) > 0 && (c.writes() || q&noTools != 0) {
 		c = c.inWriting()
 	}
 	extra, _ := c.config.Body.(map[string]any)

@@ -60,7 +60,7 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 	usage.CachedTokens = min(max(counted.Details.Cached, 0), usage.InputTokens)
 
 	text, thought, finished := splitThinking(message.Content)
-	reply := &Reply{Text: text, Reasoning: cmp.Or(message.Reasoning, message.ReasoningContent, thought)}
+	reply := &Reply{Text: text, Reasoning: cmp.Or(message.Reasoning, message.ReasoningContent, thought), Written: c.rambled}
 	for _, call := range message.ToolCalls {
 		arguments := string(call.Function.Arguments)
 		// OpenAI sends them as JSON text, some servers as an object.
@@ -83,7 +83,11 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 		f.remedy, f.Cause, f.Detail = giveUp, causeRefused, prose.Shorten(cmp.Or(message.Refusal, "content filter"), 200)
 	case reason == "length" && !c.FirstToken:
 		f.Cause, f.Detail = causeCutOff, fmt.Sprintf("it ran past %d tokens", usage.OutputTokens)
-		c.shorten(usage)
+		if finished && c.rambles(reply) {
+			c.rambled = true
+		} else {
+			c.shorten(usage)
+		}
 	case !slices.Contains([]string{"stop", "tool_calls", "length", "", "eos", "eos_token", "end_turn"}, reason):
 		f.remedy, f.Cause, f.Detail = resend, causeServer, fmt.Sprintf("generation ended with %.40q", reason)
 	case !finished:

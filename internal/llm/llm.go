@@ -56,6 +56,9 @@ type Reply struct {
 	Text      string           `json:"text"`
 	Reasoning string           `json:"reasoning,omitempty"`
 	ToolCalls []assay.ToolCall `json:"tool_calls,omitempty"`
+	// Written reports that the model rambled until it was asked to write its
+	// call, so later turns should set [Request.Written].
+	Written bool `json:"written,omitempty"`
 	// Alternatives are the likeliest first tokens, if the request asked for
 	// them and the server gave them. They may predate a grammar's constraint.
 	Alternatives []Alternative `json:"alternatives,omitempty"`

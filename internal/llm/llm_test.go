@@ -223,7 +223,7 @@ func TestRequestAndReplyFields(t *testing.T) {
 	r.Messages = append(r.Messages, llm.Message{Role: "assistant", ToolCalls: calls}, llm.Message{Role: "tool", ToolCallID: "c1", Text: []string{"a", `"b`}})
 	r.Tools = []llm.Tool{{Name: "look", Parameters: llm.Object(llm.Field("q", llm.Text("")))}}
 	reply, err := llm.Ask(t.Context(), connect(t, server, "body: {top_p: null, temperature: 0.3, top_k: 5}", nil), r, func(r *llm.Reply) (*llm.Reply, error) { return r, nil })
-	if got := fmt.Sprint(reply); err != nil || got != `&{ok hm [{c1 look {"q":"x"}}] []}` {
+	if got := fmt.Sprint(reply); err != nil || got != `&{ok hm [{c1 look {"q":"x"}}] false []}` {
 		t.Fatalf("got %s, %v", got, err)
 	}
 	sent := server.Requests()[0]

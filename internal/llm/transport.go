@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -114,7 +115,7 @@ type responseBody struct {
 
 func (b *responseBody) Read(p []byte) (int, error) {
 	n, err := b.Reader.Read(p)
-	if b.whole = err == io.EOF; err != nil && !b.whole {
+	if b.whole = errors.Is(err, io.EOF); err != nil && !b.whole {
 		err = cmp.Or(b.ctx.Err(), err)
 	}
 	return n, err

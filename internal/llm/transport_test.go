@@ -15,6 +15,7 @@ import (
 
 // counted serves a handler, and counts the connections made to it.
 func counted(t *testing.T, handler http.HandlerFunc) (*httptest.Server, *atomic.Int32) {
+	t.Helper()
 	connections := new(atomic.Int32)
 	server := httptest.NewUnstartedServer(handler)
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {

@@ -9,6 +9,18 @@ import (
 	"github.com/assay/assay/internal/jsonx"
 )
 
+// writes reports whether calls are written whatever the server can do.
+func (c *chat) writes() bool { return c.Written || c.rambled || c.config.Tools == "text" }
+
+// rambles reports whether a reply that was cut off suggests that the server
+// dropped the tools unseen, so that more room would only buy more prose. One
+// that thinks, starts a call or follows a call may just need the room.
+func (c *chat) rambles(reply *Reply) bool {
+	calls := func(m Message) bool { return len(m.ToolCalls) > 0 }
+	startsCall := len(reply.ToolCalls) > 0 || strings.Contains(reply.Text, "<tool_call>") || strings.Contains(reply.Text, `"arguments"`)
+	return len(c.Tools) > 0 && !c.writes() && reply.Text != "" && reply.Reasoning == "" && !startsCall && !slices.ContainsFunc(c.Messages, calls)
+}
+
 // inWriting returns the same request for a server without tool calls. The
 // tools are described at the end, so that offering others spoils no cached
 // prefix; earlier calls become JSON, and their results the user's turns.
