@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/token"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -38,6 +40,14 @@ func (s *Skill) Check() (problems []Problem) {
 	}
 	if s.front.mended != nil {
 		fault("%v; put quotes round a value that holds a colon", s.front.mended)
+	}
+	if hasStrayControl(s.front.source) {
+		fault("the front matter has a control character or a tab outside quotes, which the format's validator refuses; use spaces")
+	}
+	if before, _, cut := strings.Cut(s.front.source, "---"); cut {
+		if short, err := parseFront(before); err != nil || short.text("name") == "" || short.text("description") == "" {
+			fault("the format's validator ends the front matter at the --- inside a value; remove it")
+		}
 	}
 	name := strings.TrimSpace(s.front.text("name"))
 	if err := CheckName(name); err != nil {
@@ -79,6 +89,7 @@ func checkEntry(entry *ast.MappingValueNode) (message string) {
 		return fmt.Sprintf("%q is not a key of the format; move it under metadata", key)
 	case isFancy(entry) || isFancy(entry.Value):
 		return key + " uses braces, brackets, an anchor or a tag, which the format's validator refuses; write plain, indented YAML"
+	case key == "metadata" && isScalar && value == "":
 	case key == "metadata":
 		mapping, ok := entry.Value.(*ast.MappingNode)
 		if !ok || slices.ContainsFunc(mapping.Values, func(e *ast.MappingValueNode) bool {
@@ -95,6 +106,19 @@ func checkEntry(entry *ast.MappingValueNode) (message string) {
 		return fmt.Sprintf("compatibility has %d characters; it needs 1 to %d", length, maxCompatibility)
 	}
 	return ""
+}
+
+// hasStrayControl reports whether YAML has a control character, other than a
+// line's end or a tab in a quoted value, a block or a comment.
+func hasStrayControl(source string) bool {
+	tabs := strings.Count(source, "\t")
+	for _, t := range lexer.Tokenize(source) {
+		inBlock := t.PreviousType() == token.LiteralType || t.PreviousType() == token.FoldedType
+		if inBlock || t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType || t.Type == token.CommentType {
+			tabs -= strings.Count(t.Origin, "\t")
+		}
+	}
+	return tabs > 0 || strings.ContainsFunc(source, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) })
 }
 
 // isFancy reports whether a node is YAML that strict readers refuse.

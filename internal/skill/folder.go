@@ -90,7 +90,8 @@ func loadZip(file string) (*Skill, error) {
 
 // isLitter reports whether an entry was left by another tool, or holds its secrets.
 func isLitter(entry fs.DirEntry) bool {
-	return slices.Contains([]string{".git", ".assay", ".env", ".venv", ".DS_Store", "__MACOSX", "__pycache__"}, entry.Name())
+	return slices.Contains([]string{".git", ".assay", ".env", ".venv", ".DS_Store", "__MACOSX", "__pycache__"}, entry.Name()) ||
+		strings.HasPrefix(entry.Name(), ".env.") && entry.Name() != ".env.example"
 }
 
 func read(folder fs.FS, folderName string) (*Skill, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
 )
 
 // maxFrontMatter is in bytes. It bounds the YAML parser's work.
@@ -106,6 +107,9 @@ func scalar(node ast.Node) (text string, ok bool) {
 	case *ast.LiteralNode:
 		return n.Value.Value, true
 	case *ast.NullNode:
+		if n.Token.Type == token.NullType { // the word is written out
+			return n.Token.Value, true
+		}
 		return "", true
 	case *ast.AnchorNode:
 		return scalar(n.Value)
@@ -122,10 +126,19 @@ func (s *Skill) Renamed(name string) (*Skill, error) {
 	if err := CheckName(name); err != nil {
 		return nil, err
 	}
-	front, replacing := "---\nname: "+name+"\n", false
+	keys, indent := map[int]string{}, 0 // by line
+	for _, entry := range s.front.entries {
+		at := entry.Key.GetToken().Position
+		keys[at.Line], _ = scalar(entry.Key)
+		indent = at.Column - 1
+	}
+	front, number, replacing := "---\n"+strings.Repeat(" ", indent)+"name: "+name+"\n", 1, false
 	for line := range strings.Lines(s.front.source) {
-		// A value may run on over indented lines.
-		if replacing = strings.HasPrefix(line, "name:") || replacing && line[0] == ' '; !replacing {
+		// A value may run on until the next key.
+		if number++; keys[number] != "" {
+			replacing = keys[number] == "name"
+		}
+		if !replacing || strings.HasPrefix(line, "#") {
 			front += line
 		}
 	}

@@ -10,11 +10,12 @@ import (
 )
 
 // linkPattern finds the target of an inline link, a link's definition or an HTML attribute.
+// Nothing in brackets may hold its own opener, or each one left open would be read to the end of the file.
 var linkPattern = sync.OnceValue(func() *regexp.Regexp {
-	const target = `(?:<([^>\n]*)>|((?:[^\s()]|\([^\s()]*\))+))`
-	const title = `(?:\s+(?:"[^"]*"|'[^']*'|\([^)]*\)))?`
+	const target = `(?:<([^<>\n]*)>|((?:[^\s()]|\([^\s()]*\))+))`
+	const title = `(?:\s+(?:"[^"]*"|'[^']*'|\([^()]*\)))?`
 	return regexp.MustCompile(`\]\(\s*` + target + title + `\s*\)` +
-		`|(?m:^[ >]*\[[^\]^][^\]]*\]:\s*` + target + title + `[ \t]*$)` +
+		`|(?m:^[ >]*\[[^\[\]^][^\[\]]*\]:\s*` + target + title + `[ \t]*$)` +
 		`|(?i:<[a-z][^<>]*\s(?:href|src)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+)))`)
 })
 

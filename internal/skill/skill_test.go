@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/assay/assay/internal/skill"
 )
@@ -76,6 +77,38 @@ func TestCheckAtEachLimit(t *testing.T) {
 	}
 }
 
+// Each verdict is that of skills-ref.
+func TestCheckAgreesWithTheValidator(t *testing.T) {
+	for front, valid := range map[string]bool{
+		"name: x\ndescription: a --- b":      true,
+		"name: x\ndescription: 'a --- b'":    false,
+		"description: a --- b\nname: x":      false,
+		"name: x\ndescription: null":         true,
+		"name: x\ndescription: d\nmetadata:": true,
+		"name: x\ndescription: a\tb":         false,
+		"name:\tx\ndescription: d":           false,
+		"name: x\ndescription: 'a\tb'":       true,
+		"name: x\ndescription: |\n  a\tb":    true,
+		"name: x\ndescription: a\x01b":       false,
+		"name:\ndescription: d":              false,
+	} {
+		s, err := skill.FromFiles(files{skill.Main: "---\n" + front + "\n---\n"})
+		if must(t, err); (len(s.Check()) == 0) != valid {
+			t.Errorf("%q: got %v", front, s.Check())
+		}
+	}
+}
+
+func TestAnyValidSkillCanBeRenamed(t *testing.T) {
+	for _, front := range []string{`"name": x` + "\ndescription: d", "  name: x\n  description: d", "# why\ndescription: >\n\n  d\n\nname: >-\n\n  x\nlicense: MIT", "description: d"} {
+		s, err := skill.FromFiles(files{skill.Main: "---\n" + front + "\n---\n"})
+		must(t, err)
+		if s, err = s.Renamed("null"); err != nil || s.Name != "null" || s.Description != "d" || len(s.Check()) > 0 {
+			t.Errorf("%q: got %+v, %v", front, s, err)
+		}
+	}
+}
+
 func TestRefused(t *testing.T) {
 	body := func(text string) files { return files{skill.Main: plain + text} }
 	for _, c := range []struct {
@@ -116,10 +149,20 @@ func TestLinks(t *testing.T) {
 	}
 }
 
+func TestLinksTakeLinearTime(t *testing.T) {
+	for _, piece := range []string{"[ <a href=x>\n", "](a ( <a href=x>", "](< <a href=x "} {
+		start := time.Now()
+		if links := skill.Links(strings.Repeat(piece, 10_000)); !slices.Equal(links, []string{"x"}) || time.Since(start) > 5*time.Second {
+			t.Errorf("%q: got %q in %v", piece, links, time.Since(start))
+		}
+	}
+}
+
 func TestFolderRoundTrip(t *testing.T) {
 	s, dir := from(t, files{skill.Main: plain, "scripts/a.py": "print(1)", "assets/b": "\x00\xff"}), filepath.Join(t.TempDir(), "other")
 	must(t, s.Write(dir))
 	must(t, os.WriteFile(filepath.Join(dir, ".env"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, ".env.local"), nil, 0o600))
 	back, err := skill.Load(dir)
 	must(t, err)
 	if back.Hash() != s.Hash() || !strings.Contains(fmt.Sprint(back.Check()), `the folder is "other"`) {
