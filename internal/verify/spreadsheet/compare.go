@@ -56,6 +56,24 @@ func readAnswer(data string, areas []area, answerSheet string) (a answer, err er
 	return a, nil
 }
 
+// calculated returns an error if the answer has a formula with no stored value,
+// which an empty cell would match and the right value would not.
+func (a answer) calculated() error {
+	for _, part := range a {
+		var unknown []cell
+		for c, v := range part.gold.cells {
+			if v.kind == uncalculated && part.has(c) {
+				unknown = append(unknown, c)
+			}
+		}
+		if len(unknown) > 0 {
+			return fmt.Errorf("%s!%v is a formula with no stored value; save the workbook from Excel or LibreOffice, or write values",
+				reward.Excerpt(part.sheet), slices.MinFunc(unknown, cell.compare))
+		}
+	}
+	return nil
+}
+
 // examples is how many differences the evidence spells out.
 const examples = 5
 

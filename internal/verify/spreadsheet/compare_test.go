@@ -3,8 +3,12 @@ package spreadsheet
 import (
 	"archive/zip"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/assay/assay"
 )
 
 // styles are, by index: general, a date, a time, a duration, and two that only look like dates.
@@ -105,6 +109,21 @@ func TestValues(t *testing.T) {
 		forth, evidence := mustAnswer(t, a, "A1", "").check(b)
 		if back, _ := mustAnswer(t, b, "A1", "").check(a); forth != c.equal || back != c.equal {
 			t.Errorf("%s and %s: equal is %v and %v: %v", c.a, c.b, forth, back, evidence)
+		}
+	}
+}
+
+func TestGoldMustBeCalculated(t *testing.T) {
+	dir := t.TempDir()
+	for name, data := range map[string]string{"in": book("S", ""), "gold": book("S", row(num("1"), "<c><f>1+1</f><v/></c>"))} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(data), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s := &scorer{Settings: &Settings{Input: "in", Gold: "gold"}, folder: dir}
+	for position, want := range map[string]string{"A1": "<nil>", "A1:B1": "S!B1 is a formula with no stored value"} {
+		if _, err := s.readTask(&assay.Group{Fields: map[string]any{"answer_position": position}}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", position, err, want)
 		}
 	}
 }

@@ -133,7 +133,10 @@ func (s *scorer) readCases(t *task, g *assay.Group) error {
 		} else if data == c.input {
 			return fmt.Errorf("%q is the same as the input, so a program could read it", gold.path(name))
 		}
-		if c.answer, err = readAnswer(data, areas, t.sheet); err != nil {
+		if c.answer, err = readAnswer(data, areas, t.sheet); err == nil {
+			err = c.answer.calculated()
+		}
+		if err != nil {
 			return fmt.Errorf("%q: %w", gold.path(name), err)
 		}
 		t.cases = append(t.cases, c)
