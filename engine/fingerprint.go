@@ -10,7 +10,7 @@ import (
 	"github.com/assay/assay/internal/settings"
 )
 
-// modelMark comes before each model in a reward's fingerprint.
+// modelMark comes before each model and version in a reward's fingerprint.
 const modelMark = "+"
 
 // fingerprint returns a short hash of a value that encodes to JSON.
@@ -49,15 +49,17 @@ func (b *builder) identity(node settings.Node, s *scorer, fields []settings.Fiel
 	return identity
 }
 
-// fingerprintOf returns a column's fingerprint: a hash of its settings, then its models by name.
+// fingerprintOf returns a column's fingerprint: a hash of its settings, then
+// what a replay cannot know: its models by name, and the versions of its files.
 func fingerprintOf(c *column, when string) string {
-	var models []string
+	var parts []string
 	for s := c.scorer; s != nil; s = s.fallback {
+		parts = append(parts, s.versions...)
 		for _, m := range s.models {
-			models = append(models, m.Identity)
+			parts = append(parts, m.Identity)
 		}
 	}
-	slices.Sort(models)
+	slices.Sort(parts)
 	hash := fingerprint([]any{c.scorer.identity, when, c.needNames})
-	return strings.Join(slices.Insert(slices.Compact(models), 0, hash), modelMark)
+	return strings.Join(slices.Insert(slices.Compact(parts), 0, hash), modelMark)
 }

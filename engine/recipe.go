@@ -236,6 +236,7 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 			return nil, err
 		}
 		s.models = append(s.models, inner.models...)
+		s.versions = append(s.versions, inner.versions...)
 		return inner, nil
 	}
 	if adjust := b.loan.Adjust; adjust != nil && column != nil {
@@ -248,6 +249,9 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 	}
 	if s.inner, err = own.New(env); err != nil {
 		return nil, node.Locate(err)
+	}
+	if files, ok := own.(reward.Versioned); ok {
+		s.versions = append(s.versions, files.Version())
 	}
 	if t.traits&runsElsewhere != 0 && b.opts.DryRun {
 		s.inner = reward.Pointwise(func(*assay.Rollout) assay.Score { return reward.Verdict(true, nil) })

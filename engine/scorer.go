@@ -26,6 +26,7 @@ type scorer struct {
 	askRejected    bool
 	models         []*kit.Model
 	identity       map[string]any // the settings that decide its values
+	versions       []string       // of the files that decide them, its parts' too
 }
 
 // passes reports whether a score with a value is good enough.

@@ -29,6 +29,13 @@ func Ask[T any](ctx context.Context, j Juror, p Prompt, schema *llm.Schema, chec
 	})
 }
 
+// Vet returns an error if a verdict, in JSON, came from the prompt's data
+// rather than from the judge. It is for verdicts that do not come through [Ask].
+func (p Prompt) Vet(verdict string, schema *llm.Schema) error {
+	_, err := findVerdict(verdict, schema, p.data)
+	return err
+}
+
 // findVerdict returns the one verdict in a reply, as conforming JSON.
 //
 // A server without schemas may wrap it in prose, and the prose may quote a

@@ -36,6 +36,12 @@ type MayCompare interface {
 	ComparesRollouts() bool
 }
 
+// Versioned is implemented by settings that name files whose contents decide the reward's values.
+type Versioned interface {
+	// Version is asked after New, and is part of the reward's fingerprint.
+	Version() string
+}
+
 // Env is what a reward may know of the recipe around it.
 type Env struct {
 	// Name is the reward's name in the recipe.

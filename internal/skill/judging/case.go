@@ -36,11 +36,12 @@ func label(i int) string { return string(rune('A' + i)) }
 func (b *bank) matter(g *assay.Group, rollouts ...*assay.Rollout) *matter {
 	m := &matter{prompt: g.Prompt, shown: map[string]any{}}
 	for _, column := range b.Show {
-		value, _ := g.Field(column)
-		if column = strings.ToLower(column); column == reference {
-			value = g.Reference
+		from := g
+		if strings.EqualFold(topOf(column), reference) {
+			from = &assay.Group{Fields: map[string]any{reference: reward.Structured(g.Reference)}}
 		}
-		value = reward.Structured(value)
+		value, _ := from.Field(column)
+		column, value = strings.ToLower(column), reward.Structured(value)
 		if list, isList := value.([]any); reward.Absent(value) || isList && len(list) == 0 || m.shown[column] != nil {
 			continue
 		}
@@ -57,7 +58,7 @@ func (b *bank) matter(g *assay.Group, rollouts ...*assay.Rollout) *matter {
 	}
 
 	whole, blind := *g, assay.Group{Prompt: g.Prompt, Fields: m.shown}
-	if whole.Rollouts = nil; b.ReadsReference() {
+	if whole.Rollouts = nil; hasName(b.Show, reference) {
 		blind.Reference = g.Reference
 	}
 	for _, r := range rollouts {

@@ -132,9 +132,8 @@ func (h *hearing) tools() []agent.Tool {
 		return h.procedure(), nil
 	})
 	load.Offered = func() bool { return !h.loaded }
-	final := agent.Func("final_answer", "Give your verdict, and end.", h.question.form, func(_ context.Context, a answer) (string, error) {
-		h.answer = a
-		return "", nil
+	final := agent.Func("final_answer", "Give your verdict, and end.", h.question.form, func(_ context.Context, verdict json.RawMessage) (string, error) {
+		return "", h.accept(verdict)
 	})
 	final.Final = true
 	return append(tools, load, final)
@@ -168,7 +167,7 @@ func (h *hearing) run(ctx context.Context, c choice) (result string, err error) 
 }
 
 // readPlain accepts a reply without a call only if it is nothing but a verdict.
-// One amid prose, or one that a response holds, may be a response's forgery.
+// One amid prose may be a response's forgery.
 func (h *hearing) readPlain(text string) error {
 	text = strings.TrimSpace(text)
 	if i := slices.IndexFunc(h.question.verdicts, func(v string) bool { return strings.EqualFold(v, strings.Trim(text, "*.")) }); i >= 0 {
@@ -177,13 +176,19 @@ func (h *hearing) readPlain(text string) error {
 	}
 	parsed, _ := jsonx.Parse(text) // text that is not JSON conforms to nothing
 	conforming, err := h.question.form.Conform(parsed)
-	if err != nil || slices.ContainsFunc(h.responses, func(response string) bool { return strings.Contains(squeeze(response), squeeze(text)) }) {
+	if err != nil {
 		return agent.Refuse("Go on by calling a tool. To give your verdict, call final_answer.")
 	}
-	return json.Unmarshal(jsonx.Append(nil, conforming), &h.answer)
+	return h.accept(jsonx.Append(nil, conforming))
 }
 
-func squeeze(text string) string { return strings.Join(strings.Fields(text), "") }
+// accept takes a verdict that fits the form, unless the case holds the same one.
+func (h *hearing) accept(verdict []byte) error {
+	if err := h.lay().Vet(string(verdict), h.question.form); err != nil {
+		return agent.Refuse("That cannot be used: %v. Call final_answer with a verdict in your own words.", err)
+	}
+	return json.Unmarshal(verdict, &h.answer)
+}
 
 func (h *hearing) evidence(trace *agent.Trace, answered bool) assay.Evidence {
 	used := []any{}

@@ -44,13 +44,26 @@ type Settings struct {
 
 	// Swap, if not nil, is given the skill that the recipe names, and returns the one to judge with.
 	Swap func(named *skill.Skill) *skill.Skill
+
+	version string
 }
 
 // reference is the name under which a row's reference is shown, whatever its column.
 const reference = "reference"
 
 // ReadsReference implements [reward.MayReadReference].
-func (s *Settings) ReadsReference() bool { return hasName(s.Show, reference) }
+func (s *Settings) ReadsReference() bool {
+	return slices.ContainsFunc(s.Show, func(column string) bool { return strings.EqualFold(topOf(column), reference) })
+}
+
+// topOf returns the column of which a path such as meta.topic names a member.
+func topOf(path string) string {
+	top, _, _ := strings.Cut(path, ".")
+	return top
+}
+
+// Version implements [reward.Versioned].
+func (s *Settings) Version() string { return s.version }
 
 // ComparesRollouts implements [reward.MayCompare].
 func (s *Settings) ComparesRollouts() bool { return s.Mode != "pointwise" }
@@ -71,6 +84,7 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.version = "skill@" + b.hash[:16]
 	switch s.Mode {
 	case "pairwise":
 		return pairwise.Scheduled(env, s.Panel, s.Schedule, b.compare)
@@ -82,8 +96,7 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 
 func (s *Settings) check() error {
 	for _, column := range s.Show {
-		top, _, _ := strings.Cut(column, ".")
-		if hasName([]string{"responses", "rewards", "expected", "chosen", "rejected"}, top) {
+		if hasName([]string{"responses", "rewards", "expected", "chosen", "rejected"}, topOf(column)) {
 			return settings.Errorf("show", "%s holds labels, or lists the responses in an order that may follow them; remove it", column)
 		}
 	}

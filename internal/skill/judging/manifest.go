@@ -60,6 +60,8 @@ func readManifest(s *skill.Skill) (*manifest, error) {
 			target, _ := skill.Resolve(skill.Main, link)
 			unlisted = append(unlisted, target)
 		}
+	} else if i := slices.IndexFunc(unlisted, func(name string) bool { return hasName([]string{ManifestFile, "resources.yml"}, name) }); i >= 0 {
+		return nil, fmt.Errorf("rename %s to this; otherwise every file is on offer, even one that it bars", unlisted[i])
 	}
 	for _, name := range unlisted {
 		text, ok := s.Files[name]
