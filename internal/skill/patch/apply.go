@@ -21,6 +21,10 @@ type Result struct {
 // Applied to one proposal, it is also the pairing check.
 func Apply(files map[string]string, edits []Edit) Result {
 	var r Result
+	edits = slices.Clone(edits)
+	for i, e := range edits {
+		edits[i] = rehome(files, e, edits)
+	}
 	withhold := func(i int, why Reason, detail string) {
 		r.Withheld = append(r.Withheld, Withheld{edits[i], i, why, detail})
 	}

@@ -139,16 +139,17 @@ func (c *change) place(o *outline, e Edit) Reason {
 			return NoTarget
 		}
 		found := span{in.from + at, in.from + at + len(target)}
-		lines := o.lines(found)
 		switch {
 		case e.Op == InsertBefore:
+			lines := o.landing(found, in.span)
 			insert(lines.from, block(e.Content), lines)
 		case e.Op == InsertAfter:
+			lines := o.landing(found, in.span)
 			insert(lines.to, block(e.Content), lines)
 		case o.native(e.Content) == target:
 			return NoChange
 		default:
-			c.cut, c.text, c.claim = found, o.native(e.Content), lines
+			c.cut, c.text, c.claim = found, o.native(e.Content), o.lines(found)
 		}
 	default:
 		return UnknownOp

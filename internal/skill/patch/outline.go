@@ -23,6 +23,7 @@ type outline struct {
 	text      string
 	body      span // all but a byte order mark and the front matter
 	sections  []section
+	code      []span // the fenced blocks
 	openFence bool
 }
 
@@ -37,11 +38,11 @@ func parse(text string) *outline {
 		marker, info := fenceMarker(line)
 		switch {
 		case fence != "":
-			if strings.HasPrefix(marker, fence) && info == "" {
+			if o.code[len(o.code)-1].to = here.to; strings.HasPrefix(marker, fence) && info == "" {
 				fence = ""
 			}
 		case marker != "":
-			fence = marker
+			fence, o.code = marker, append(o.code, here)
 		default:
 			level, title := heading(line)
 			if level == 0 {
@@ -80,7 +81,7 @@ func bodyStart(text string) int {
 // and what follows it. Any indent will do, and so will a bullet, since fences nest in lists.
 func fenceMarker(line string) (marker, info string) {
 	line = strings.TrimSpace(line)
-	if bullet, rest, ok := strings.Cut(line, " "); ok && len(strings.TrimLeft(bullet, "0123456789")) == 1 && strings.ContainsAny(bullet, "-*+.)") {
+	if bullet, rest, ok := strings.Cut(line, " "); ok && isBullet(bullet) {
 		line = strings.TrimSpace(rest)
 	}
 	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {

@@ -48,7 +48,7 @@ type Patch struct {
 // Guide explains the fields and operations to a model.
 const Guide = `Each edit names a Markdown file by its path in the skill, and one op. A section is named by its whole heading line, such as "## Steps", and runs to the next heading of the same or a higher level. Leave a field that the op does not use as "".
 - append_to_section: adds content at the end of section, or of the file if section is "".
-- insert_before, insert_after: adds content as new lines before or after the line that holds target.
+- insert_before, insert_after: adds content as new lines before or after the line that holds target, never within a sentence.
 - replace_in_section: the first target in section becomes content.
 - add_section: section is the new heading and content its body. It follows the section that target names, or else ends the file.
 - delete_section: removes section, with its subsections.
@@ -61,12 +61,12 @@ Quote targets exactly from the skill as shown: an edit cannot build on another. 
 func Schema(most int, extra ...llm.Property) *llm.Schema {
 	return llm.Object(
 		llm.Field("reasoning", llm.Text("why these edits")),
-		llm.Field("edits", llm.Array(EditSchema(extra...), 0, most)),
+		llm.Field("edits", llm.Array(editSchema(extra...), 0, most)),
 	)
 }
 
-// EditSchema returns the shape of an [Edit] without its sources, and then any extra properties.
-func EditSchema(extra ...llm.Property) *llm.Schema {
+// editSchema returns the shape of an [Edit] without its sources, and then any extra properties.
+func editSchema(extra ...llm.Property) *llm.Schema {
 	return llm.Object(append([]llm.Property{
 		llm.Field("file", llm.Text("a path, such as SKILL.md")),
 		llm.Field("op", llm.Enum(string(Append), string(InsertBefore), string(InsertAfter), string(Replace),

@@ -56,6 +56,32 @@ func TestOperations(t *testing.T) {
 	}
 }
 
+func TestWhereAnEditLands(t *testing.T) {
+	before := func(target string) []Edit { return []Edit{edit(InsertBefore, "", target, "X")} }
+	after := func(target string) []Edit { return []Edit{edit(InsertAfter, "", target, "X")} }
+	for want, edits := range map[string][]Edit{
+		"- Open it and\n  save it\nX\n- Stop\n": after("Open it"),
+		"Go.\nX\nOpen it and\nsave it.\n":       before("save it"),
+		"Open it.\nX\nSave it.\n":               after("Open"),
+		"1. Open\nX\n2. Save\n":                 after("Open"),
+		"## Steps\nX\nOpen\n":                   after("## Steps"),
+		"| a |\nX\n| b |\n":                     after("| a"),
+		"```\n# Notes\n```\n\n# Notes\nX\n":     after("# Notes"),
+		"### Notes\n\nX\n## Notes\n":            before("## Notes"),
+		"Run\n```\none\nX\ntwo\n```\n":          after("one"),
+		"## Steps\n\nGo.\n\nX\n\n## End\n":      {edit(AddSection, "## Steps", "", "## Steps\nX")},
+	} {
+		text := strings.Replace(strings.Replace(want, "\nX\n\n## End", "\n## End", 1), "X\n", "", 1)
+		if r := Apply(map[string]string{"SKILL.md": front + text}, edits); r.Files["SKILL.md"] != front+want {
+			t.Errorf("made %q, want %q; withheld %v", r.Files["SKILL.md"], want, r.Withheld)
+		}
+	}
+	rewrite := Apply(demo(), []Edit{edit(DeleteSection, "## Steps", "", ""), edit(AddSection, "## Steps", "", "X")})
+	if !strings.HasSuffix(rewrite.Files["SKILL.md"], "Save it.\n\n## Steps\n\nX\n") {
+		t.Errorf("a section that is deleted and added again: %+v", rewrite)
+	}
+}
+
 func TestWithheld(t *testing.T) {
 	link, unlink := edit(Append, "", "", "See [it](references/new.md)."), edit(Replace, "", "See [old](references/old.md).", "")
 	remove := Edit{File: "references/old.md", Op: DeleteFile}
