@@ -95,7 +95,7 @@ func (c *skillDistillCommand) Run(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	return c.deliver(result)
+	return c.deliver(result, result, map[string][]byte{})
 }
 
 func (c *skillDistillCommand) distiller(w *workshop, model *llm.Model) *distill.Distiller {
@@ -136,24 +136,44 @@ func (c *skillDistillCommand) check() error {
 	if err := distill.CheckOutput(c.Output); err != nil {
 		return usagef("-o: %w", err)
 	}
-	if c.Create == "" && inside(c.Output, c.Skill) {
+	if c.Outcomes != "" {
+		if _, err := os.Stat(c.Outcomes); err != nil {
+			return noSuchFile("outcomes", err)
+		}
+	}
+	onDisk := c.Store != "none" && !strings.Contains(c.Store, "://")
+	switch {
+	case c.Create == "" && inside(c.Output, c.Skill):
 		return usagef("-o %s is inside the skill, which is never changed; name a folder elsewhere", c.Output)
+	case c.Create == "" && onDisk && inside(c.Store, c.Skill):
+		return usagef("the store %s is inside the skill, which is never changed; run from another folder, or give --store", c.Store)
+	case onDisk && inside(c.Store, c.Output):
+		return usagef("the store %s is inside -o %s, which must stay empty until the end; give another -o or --store", c.Store, c.Output)
 	}
 	return nil
 }
 
-// inside reports whether a path, which need not exist, is in or under a folder.
+// inside reports whether a path is in or under a folder. Neither need exist.
 func inside(path, folder string) bool {
-	outer, err := os.Stat(folder)
-	if err != nil {
-		return false
-	}
-	for path, _ = filepath.Abs(path); path != filepath.Dir(path); path = filepath.Dir(path) {
-		if info, err := os.Stat(path); err == nil && os.SameFile(info, outer) {
+	folder = resolved(folder)
+	outer, _ := os.Stat(folder)
+	for path = resolved(path); path != filepath.Dir(path); path = filepath.Dir(path) {
+		if info, _ := os.Stat(path); path == folder || os.SameFile(info, outer) {
 			return true
 		}
 	}
 	return false
+}
+
+// resolved returns an absolute path, with the links followed in as much of it as exists.
+func resolved(path string) string {
+	path, _ = filepath.Abs(path)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	} else if path == filepath.Dir(path) {
+		return path
+	}
+	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
 // start returns the skill to deepen, or nil if one is to be drafted.
@@ -174,8 +194,8 @@ func (c *skillDistillCommand) start() (*skill.Skill, error) {
 	return s, nil
 }
 
-func (c *skillDistillCommand) deliver(r *distill.Result) error {
-	extra := map[string][]byte{}
+// deliver writes a result's folder, with any extra files, and prints its summary or else the report.
+func (c *skillDistillCommand) deliver(r *distill.Result, report any, extra map[string][]byte) error {
 	if c.Create != "" {
 		extra["draft.md"] = []byte(r.Start.Files[skill.Main])
 	}
@@ -185,7 +205,7 @@ func (c *skillDistillCommand) deliver(r *distill.Result) error {
 	if !c.JSON {
 		fmt.Printf("%s\nWrote %s. Beside it, skill.diff has the changes and changes.md the traces behind each.\n",
 			r.Summary(), prose.Printable(filepath.Join(c.Output, r.Skill.Name)))
-	} else if err := writeJSONLine(os.Stdout, r); err != nil {
+	} else if err := writeJSONLine(os.Stdout, report); err != nil {
 		return err
 	}
 	switch {

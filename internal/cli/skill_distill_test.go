@@ -137,6 +137,12 @@ func TestDistillRefusesBeforeAsking(t *testing.T) {
 		j.write(name+"/SKILL.md", text)
 	}
 	j.write("pairwise.yaml", "models: {m: {url: '${JUDGE_URL}', model: m}}\nrewards: {q: {type: pairwise}}")
+	if err := os.Mkdir(filepath.Join(j.dir, "sums", "notes"), 0o777); err != nil {
+		t.Fatal(err)
+	}
+	if os.Symlink(filepath.Join("sums", "notes"), filepath.Join(j.dir, "link")) == nil {
+		j.run(2, strings.Fields("skill distill sums -r recipe.yaml -o link/out --tasks tasks.jsonl")...)
+	}
 	const usual = " -r recipe.yaml -o out --tasks tasks.jsonl"
 	for args, want := range map[string]string{
 		"sums -r recipe.yaml -o out":                              "nothing to learn from",
@@ -145,6 +151,9 @@ func TestDistillRefusesBeforeAsking(t *testing.T) {
 		"sums -r recipe.yaml -o leaky --tasks tasks.jsonl":        "not empty",
 		"sums -r recipe.yaml -o sums/new/out --tasks tasks.jsonl": "inside the skill",
 		"sums -r pairwise.yaml -o out --tasks tasks.jsonl":        "compares rollouts",
+		"sums --store sums/.assay" + usual:                        "inside the skill",
+		"sums --store out/calls" + usual:                          "must stay empty",
+		"sums --traces tasks.jsonl --outcomes gone.csv" + usual:   "--outcomes: ",
 		"sums --batch 1" + usual:                                  "give 2 to 256",
 		"sums --holdout 1" + usual:                                "from 0 to below 1",
 		"sums --signal all" + usual:                               "error, success or combined",

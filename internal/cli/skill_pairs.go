@@ -3,9 +3,9 @@ package cli
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/eval"
@@ -96,28 +96,18 @@ func (c *skillDistillCommand) deliverJudge(r judgeResult, exam *distill.Exam) er
 	if err := writeJSONLine(&test, r.Test); err != nil {
 		return err
 	}
-	extra := map[string][]byte{"test.json": test.Bytes()}
-	if c.Create != "" {
-		extra["draft.md"] = []byte(r.Start.Files[skill.Main])
-	}
-	if err := r.Write(c.Output, extra); err != nil {
-		return err
-	}
-	if !c.JSON {
-		fmt.Printf("%-10s%s to learn from, %s to select on, %s to test on\n%s\n%sWrote %s. Beside it are skill.diff, changes.md and test.json.\n",
-			"Rows", prose.Number(len(exam.Learn.Cases)), prose.Number(len(exam.Select.Cases)), prose.Number(len(exam.Test.Cases)),
-			r.Summary(), testSummary(r.Test), prose.Printable(filepath.Join(c.Output, r.Skill.Name)))
-	} else if err := writeJSONLine(os.Stdout, r); err != nil {
-		return err
-	}
+	r.Closing = fmt.Sprintf("%-10s%s to learn from, %s to select on, %s to test on\n%s", "Rows",
+		prose.Number(len(exam.Learn.Cases)), prose.Number(len(exam.Select.Cases)), prose.Number(len(exam.Test.Cases)), testSummary(r.Test))
+	err := c.deliver(r.Result, r, map[string][]byte{"test.json": test.Bytes()})
 	complete := r.Test != nil && r.Test.Complete() && r.Test.Comparison.Against.Complete()
 	switch {
-	case r.Verdict == distill.Worse, complete && r.Test.Comparison.Difference < -1e-9:
-		return worseError{}
-	case !complete, len(r.Failures()) > 0:
+	case err != nil && !errors.Is(err, errIncomplete):
+	case !complete:
 		return errIncomplete
+	case r.Test.Comparison.Difference < -1e-9:
+		return worseError{}
 	}
-	return nil
+	return err
 }
 
 func testSummary(after *eval.Report) string {
@@ -139,5 +129,5 @@ func testSummary(after *eval.Report) string {
 		figureLine("before", "%s (%s)", percentage(c.Against.Accuracy), percentRange(c.Against.Interval)) +
 		figureLine("after", "%s (%s)", percentage(after.Accuracy), percentRange(after.Interval)) +
 		figureLine("difference", "%+.1f points (%+.1f to %+.1f)", 100*c.Difference, 100*c.Interval.Low, 100*c.Interval.High) +
-		prose.Wrap("  ", finding) + listFailures("Missing before", c.Against.Failures) + listFailures("Missing after", after.Failures) + "\n"
+		prose.Wrap("  ", finding) + listFailures("Missing before", c.Against.Failures) + listFailures("Missing after", after.Failures)
 }

@@ -57,7 +57,7 @@ func (im *importer) rollout(n int, g *assay.Group, i int, outcome any) {
 	}
 	t := &Trajectory{ID: rolloutID(g.ID, n, i), Messages: slices.Concat(g.Prompt, turns)}
 	if err := im.judge(t, outcome); err != nil {
-		im.reject(n, err)
+		im.refuse(im.path+": "+t.ID, err) // a group may span many lines
 		return
 	}
 	im.add(t)
@@ -70,6 +70,9 @@ func labelOf(g *assay.Group, i int) any {
 			return v
 		}
 		v, _ := g.Field(column)
+		if v == nil {
+			v, _ = g.Field(column + "s") // such as rewards
+		}
 		if each := list(v); len(each) == len(g.Rollouts) {
 			return each[i]
 		} else if v != nil && len(g.Rollouts) == 1 {

@@ -12,8 +12,8 @@ import (
 	"github.com/assay/assay/internal/prose"
 )
 
-// noImage stands for each image, which is never fetched, kept or shown.
-const noImage = "image"
+// NoImage stands for each image, which is never fetched, kept or shown.
+const NoImage = "image"
 
 // messages appends a list of messages in any vendor's shape.
 func (im *importer) messages(t *Trajectory, v any) error {
@@ -81,7 +81,7 @@ func (im *importer) content(t *Trajectory, m *assay.Message, v any) {
 		case "redacted_thinking":
 		case "image", "image_url", "input_image", "blob", "uri", "file", "document":
 			if strings.Contains(kind, "image") || p["modality"] == "image" {
-				m.Images = append(m.Images, noImage)
+				m.Images = append(m.Images, NoImage)
 			} else {
 				m.Content = joined(m.Content, "[attachment]")
 			}

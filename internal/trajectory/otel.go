@@ -159,8 +159,8 @@ func (l *spans) conversation(id string, all []span) {
 		return
 	}
 	for _, s := range all {
-		if task := s.chat.Task(); task != "" && task != t.Task() {
-			l.im.counts["spans of other conversations within a trace, passed over"]++
+		if n := len(s.chat.Messages); n > 0 && !slices.ContainsFunc(t.Messages, func(m assay.Message) bool { return repeats(m, s.chat.Messages[n-1]) }) {
+			l.im.counts["spans that their trace's longest history does not repeat, passed over"]++
 		}
 	}
 	answered := map[string]bool{}
@@ -175,6 +175,12 @@ func (l *spans) conversation(id string, all []span) {
 		}
 	}
 	l.im.add(whole)
+}
+
+// repeats reports whether two messages are one turn. A history need not repeat thinking.
+func repeats(a, b assay.Message) bool {
+	return a.Role == b.Role && strings.TrimSpace(a.Content) == strings.TrimSpace(b.Content) &&
+		slices.EqualFunc(a.ToolCalls, b.ToolCalls, func(x, y assay.ToolCall) bool { return x.ID == y.ID })
 }
 
 func (l *spans) complete(t *Trajectory, call assay.ToolCall, tool span, answered bool) {

@@ -18,21 +18,21 @@ var outcomeColumns = []string{"outcome", "success", "passed", "resolved", "corre
 func (im *importer) judge(t *Trajectory, v any) error {
 	switch strings.ToLower(strings.TrimSpace(text(v))) {
 	case "", "unknown", "null":
-		t.Outcome, t.Score = Unknown, nil
+		t.Outcome = Unknown
 	case "pass", "passed", "success", "true", "yes":
-		t.Outcome, t.Score = Pass, nil
+		t.Outcome = Pass
 	case "fail", "failed", "failure", "false", "no":
-		t.Outcome, t.Score = Fail, nil
+		t.Outcome = Fail
 	default:
 		switch x, ok := assay.Number(v); {
 		case !ok:
 			return fmt.Errorf("the outcome is %q; want pass, fail, true, false or a number", prose.Shorten(text(v), 40))
 		case math.IsNaN(x) || math.IsInf(x, 0):
-			t.Outcome, t.Score = Unknown, nil
+			t.Outcome = Unknown
 		case x >= im.Threshold:
-			t.Outcome, t.Score = Pass, &x
+			t.Outcome = Pass
 		default:
-			t.Outcome, t.Score = Fail, &x
+			t.Outcome = Fail
 		}
 	}
 	return nil
@@ -45,7 +45,7 @@ func (im *importer) outcomes() error {
 	for _, t := range im.Trajectories {
 		byID[t.ID] = t
 	}
-	given := map[string]string{}
+	given, disputed := map[string]Outcome{}, map[string]bool{}
 	set := func(id string, v any) error {
 		t := byID[id]
 		if t == nil {
@@ -58,14 +58,17 @@ func (im *importer) outcomes() error {
 			im.counts["outcomes whose id names no trajectory"]++
 			return nil
 		}
-		if earlier, repeated := given[t.ID]; repeated && earlier != text(v) {
-			t.Outcome, t.Score = Unknown, nil
+		if err := im.judge(t, v); err != nil {
+			return err
+		}
+		if earlier, repeated := given[t.ID]; repeated && (earlier != t.Outcome || disputed[t.ID]) {
+			t.Outcome, disputed[t.ID] = Unknown, true
 			return fmt.Errorf("%q has two different outcomes, so it gets neither", id)
 		}
-		given[t.ID] = text(v)
-		return im.judge(t, v)
+		given[t.ID] = t.Outcome
+		return nil
 	}
-	n := 0
+	n, rejected := 0, len(im.Rejected)
 	err := im.eachRow(slices.Concat(idColumns, outcomeColumns, []string{"rollouts"}), func(line int, row map[string]any) bool {
 		n++
 		var err error
@@ -85,8 +88,13 @@ func (im *importer) outcomes() error {
 		}
 		return true
 	})
-	if err == nil && len(given) == 0 {
-		err = fmt.Errorf(`%s: no outcome is for any of the trajectories; want rows such as {"id": %q, "outcome": "fail"}`, im.path, im.Trajectories[0].ID)
+	if err != nil || len(given) > 0 {
+		im.counts["trajectories that the file of outcomes does not name"] = len(im.Trajectories) - len(given)
+		return err
 	}
-	return err
+	why := im.path + ": no outcome is for any of the trajectories"
+	if len(im.Rejected) > rejected {
+		why = im.Rejected[rejected]
+	}
+	return fmt.Errorf(`%s; give rows such as {"id": %q, "outcome": "fail"}`, why, im.Trajectories[0].ID)
 }

@@ -57,16 +57,23 @@ type log interface {
 // Read imports files, and the .json and .jsonl files under folders, telling each
 // format by its content. It is an error if they hold no trajectory.
 func Read(paths []string, opts Options) (*Set, error) {
-	im := newImporter(opts)
+	im, read := newImporter(opts), map[string]bool{}
 	for _, path := range paths {
 		files, err := expand(path)
 		if err != nil {
 			return nil, err
 		}
 		for _, im.path = range files {
-			if opts.Outcomes != "" && sameFile(im.path, opts.Outcomes) && im.path != path {
+			if opts.Outcomes != "" && canonical(im.path) == canonical(opts.Outcomes) && im.path != path {
 				continue
 			}
+			// To read a file twice would double the support for its lessons.
+			name := canonical(im.path)
+			if read[name] {
+				im.counts["files named twice, read once"]++
+				continue
+			}
+			read[name] = true
 			if err := im.file(); err != nil && im.path == path {
 				return nil, err
 			} else if err != nil {
@@ -77,22 +84,37 @@ func Read(paths []string, opts Options) (*Set, error) {
 	return im.done(strings.Join(paths, ", "))
 }
 
-func sameFile(a, b string) bool {
-	x, errA := os.Stat(a)
-	y, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(x, y)
+// canonical spells a file's path one way.
+func canonical(path string) string {
+	path, _ = filepath.Abs(path)
+	target, _ := filepath.EvalSymlinks(path) // a pipe has none
+	return cmp.Or(target, path)
+}
+
+// split returns a file's name without its folder, and apart its format's extension in lower case.
+func split(path string) (stem, ext string) {
+	for stem, ext = filepath.Base(path), ".gz"; ext == ".gz" || ext == ".zst"; {
+		written := filepath.Ext(stem)
+		stem, ext = strings.TrimSuffix(stem, written), strings.ToLower(written)
+	}
+	return stem, ext
 }
 
 func expand(root string) (files []string, err error) {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return []string{root}, err
 	}
-	err = fs.WalkDir(os.DirFS(root), ".", func(name string, d fs.DirEntry, err error) error {
-		ext := filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst"))
-		if err == nil && d.Type().IsRegular() && (ext == ".json" || ext == ".jsonl") {
-			files = append(files, filepath.Join(root, name))
+	err = fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
+		// Beside each file that it copies, macOS may leave one named ._FILE.
+		if stem, ext := split(name); err != nil || ext != ".json" && ext != ".jsonl" || strings.HasPrefix(stem, "._") {
+			return err
 		}
-		return err
+		// A link to a file counts, and a broken one is reported when it is read.
+		name = filepath.Join(root, name)
+		if info, err := os.Stat(name); err != nil || info.Mode().IsRegular() {
+			files = append(files, name)
+		}
+		return nil
 	})
 	return files, err
 }
@@ -171,13 +193,17 @@ func (im *importer) file() error {
 }
 
 func (im *importer) reject(line int, err error) {
+	im.refuse(fmt.Sprintf("%s:%d", im.path, line), err)
+}
+
+func (im *importer) refuse(where string, err error) {
 	detail, _ := Redact(err.Error())
-	im.Rejected = append(im.Rejected, prose.Printable(fmt.Sprintf("%s:%d: %s", im.path, line, detail)))
+	im.Rejected = append(im.Rejected, prose.Printable(where+": "+detail))
 }
 
 // stem is the file's name without its folder and extensions.
 func (im *importer) stem() string {
-	stem, _, _ := strings.Cut(filepath.Base(im.path), ".")
+	stem, _ := split(im.path)
 	return stem
 }
 

@@ -28,6 +28,8 @@ var secrets = sync.OnceValue(func() []secret {
 			`|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|pypi-[\w-]{50,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})`),
 		kind("://", `://[^\s/:@"']*:([^\s/"']+)@`),
 		kind("authorization", `(?i)authorization\\?["']?\s*[:=]\s*\\?["']?(?:bearer|basic|token) +([\w.~+/=-]{8,})`),
+		kind("curl", `curl\b[^|;&]*? (?:-u|--user)[ =]?\\?["']?[^\s:"'\\]*:([^\s"'\\$<{][^\s"'\\]*)`),
+		kind("--passw", `--passw(?:or)?d[ =]\\?["']?([^\s"'\\$<{-][^\s"'\\]{3,})`),
 		kind("bearer", `(?i)bearer +([\w.~+/=-]{20,})`),
 		// A quoted value; one in the shell's NAME=value; and a bare one with a digit, which code seldom is.
 		kind("key secret token passw", name+`\\?["']?\s*[:=]\s*\\?["']([^\s"'\\$<{][^"'\\\n]{5,})`),

@@ -22,16 +22,4 @@ type Trajectory struct {
 	// Errors are the ids of the tool calls whose results were marked as errors.
 	Errors  []string
 	Outcome Outcome
-	// Score is the number behind the outcome, if there is one.
-	Score *float64
-}
-
-// Task returns the first thing that the user asked.
-func (t *Trajectory) Task() string {
-	for _, m := range t.Messages {
-		if m.Role == "user" {
-			return m.Content
-		}
-	}
-	return ""
 }

@@ -75,14 +75,18 @@ func TestRead(t *testing.T) {
 	}
 	two := chat(`"id": "007", "outcome": "pass", `) + chat(`"id": "b", `)
 	for name, c := range map[string]struct{ log, side, want string }{
-		"in the row":        {chat(`"Outcome": "FAIL", `) + chat(`"success": true, `) + chat(`"score": 0.5, `) + chat(`"reward": NaN, `), "", "log:1=fail log:2=pass log:3=pass log:4="},
-		"bad rows":          {chat("") + "{\"messages\": [\"x\"]}\n" + chat(`"outcome": "maybe", `) + "{\"a\": 1}\n{\"messa", "", "log:1= rejected rejected rejected rejected"},
-		"bare list":         {turns, "", "log="},
-		"side table":        {two, "ID,Outcome\r\n007,Fail\r\nb,1\r\n", "007=fail b=pass"},
-		"decimal comma":     {two, "id;score\n007;0,25\nb;0,75\n", "007=fail b=pass"},
-		"side disagrees":    {two, "id,outcome\nb,pass\nb,fail\n", "007=pass b= rejected"},
-		"side of other ids": {two, `{"id": "z", "outcome": "pass"}`, `error: such as {"id": "007"`},
-		"groups":            {`{"id": "g", "prompt": "q", "responses": ["a", {"text": "b", "outcome": "fail"}], "correct": [true, true]}`, "", "g#0=pass g#1=fail"},
+		"in the row":          {chat(`"Outcome": "FAIL", `) + chat(`"success": true, `) + chat(`"score": 0.5, `) + chat(`"reward": NaN, `), "", "log:1=fail log:2=pass log:3=pass log:4="},
+		"bad rows":            {chat("") + "{\"messages\": [\"x\"]}\n" + chat(`"outcome": "maybe", `) + "{\"a\": 1}\n{\"messa", "", "log:1= rejected rejected rejected rejected"},
+		"bare list":           {turns, "", "log="},
+		"side table":          {two, "ID,Outcome\r\n007,Fail\r\nb,1\r\n", "007=fail b=pass"},
+		"decimal comma":       {two, "id;score\n007;0,25\nb;0,75\n", "007=fail b=pass"},
+		"side disagrees":      {two, "id,outcome\nb,pass\nb,fail\n", "007=pass b= rejected"},
+		"side wavers":         {two, "id,outcome\nb,pass\nb,fail\nb,pass\n", "007=pass b= rejected rejected"},
+		"side repeats":        {two, "id,outcome\nb,fail\nb,FALSE\n", "007=pass b=fail"},
+		"side of other words": {two, "id,outcome\nb,ok\n", `error: log.jsonl:2: the outcome is "ok"`},
+		"a list of rewards":   {`{"id": "g", "prompt": "q", "responses": ["a", "b"], "rewards": [1, 0]}`, "", "g#0=pass g#1=fail"},
+		"side of other ids":   {two, `{"id": "z", "outcome": "pass"}`, `error: such as {"id": "007"`},
+		"groups":              {`{"id": "g", "prompt": "q", "responses": ["a", {"text": "b", "outcome": "fail"}], "correct": [true, true]}`, "", "g#0=pass g#1=fail"},
 		"results": {
 			`{"id": "g", "prompt": "q", "responses": ["a", "b", "c", "d"]}`,
 			`{"id": "g", "rollouts": [{"reward": 1}, {"reward": 1, "failed_gate": "f"}, {"reward": null}, {"reward": 0, "scores": {"j": {"error": "down"}}}]}`,
@@ -107,6 +111,37 @@ func TestRead(t *testing.T) {
 	}
 }
 
+func TestReadFolder(t *testing.T) {
+	const turns = `[{"role": "user", "content": "q"}, {"role": "assistant", "content": "a"}]`
+	dir := t.TempDir()
+	for name, text := range map[string]string{"v4.1-a.json": turns, "v4.1-b.JSON": turns, "._v4.1-a.json": "\x00\x05"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Symlink(file(t, turns), filepath.Join(dir, "linked.jsonl")); err != nil {
+		t.Skip(err)
+	}
+	set, err := Read([]string{dir, dir + "/./v4.1-a.json"}, Options{Outcomes: file(t, "id,outcome\nv4.1-b,fail\n")})
+	if err != nil || outcomes(set) != "linked= v4.1-a= v4.1-b=fail" || len(set.Notes) != 2 {
+		t.Errorf("%+v, %v", set, err)
+	}
+}
+
+func TestSpansThatAreLeftOutAreCounted(t *testing.T) {
+	span := func(turns ...string) string {
+		for i, text := range turns {
+			turns[i] = fmt.Sprintf(`{"role": %q, "content": %q}`, []string{"user", "assistant"}[i%2], text)
+		}
+		return fmt.Sprintf(`{"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "t", "attributes": [{"key": "gen_ai.input.messages", "value": {"stringValue": %q}}]}]}]}]}`+"\n",
+			"["+strings.Join(turns, ",")+"]")
+	}
+	set, err := Read([]string{file(t, span("q", "lost")+span("q", "a")+span("q", "a", "q2", "b"))}, Options{})
+	if err != nil || len(set.Notes) != 1 || !strings.HasSuffix(set.Notes[0], "passed over: 1") {
+		t.Errorf("%+v, %v", set, err)
+	}
+}
+
 func TestReadRun(t *testing.T) {
 	set, err := ReadRun("1", func(yield func(store.Row, error) bool) {
 		_ = yield(store.Row{Line: []byte(`{"line": 1, "error": "bad"}`)}, nil) &&
@@ -127,6 +162,7 @@ func TestRedact(t *testing.T) {
 		"key {sk-" + filler + "}.", `"a\n{ghp_` + filler + `}"`, "{AKIA" + strings.Repeat("Q", 16) + "}", "postgres://me:{p@ss}@db/x",
 		"Authorization: Basic {dXNlcjpwYXNz}", `\"api_key\": \"{open sesame}\"`, "export DB_PASSWORD={hunter} x", "password: {hunter2hunter}\n",
 		"--token {" + filler + "} x", "{-----BEGIN RSA PRIVATE" + " KEY-----\nabc\n-----END RSA PRIVATE KEY-----} x", "{-----BEGIN PRIVATE" + " KEY-----\ncut off}",
+		"curl -s -u me:{hunter} x", "mysql --password {hunter} x", "docker run -u 1000:1000 x", "curl -u me:$PASS x", "login --password --force",
 		"task-" + filler, "max_tokens=40960000", "token = next_token(text)", "PASSWORD=$FROM_ENV", "http://host:8080/a@b", "the token is valid", "token = base64encode(x)",
 	} {
 		before, rest, found := strings.Cut(marked, "{")

@@ -40,7 +40,8 @@ type Analysis struct {
 	// Calls are the analyst's own.
 	Calls []agent.Call `json:"calls,omitempty"`
 
-	trajectory *trajectory.Trajectory
+	trajectory  *trajectory.Trajectory
+	tellsAnswer bool // the finding quotes it, so no editor may see that
 }
 
 // A Report is an analyst's reply.

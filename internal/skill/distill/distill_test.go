@@ -422,3 +422,70 @@ func TestReferenceValidator(t *testing.T) {
 		t.Error("the validator passes a folder of the wrong name", err)
 	}
 }
+
+func TestNoAnswerReachesTheEditor(t *testing.T) {
+	w := newWorld()
+	w.roles["investigate"] = func(r *mock.Request) mock.Reply {
+		if !strings.Contains(r.Prompt(), "It passes.") {
+			return r.Call("check", object{"answer": count(r, 12)})
+		}
+		told := report(rule)
+		told["finding"] = "It should have said " + count(r, 12) + "."
+		return r.Call("report", told)
+	}
+	propose := w.roles["propose"]
+	w.roles["propose"] = func(r *mock.Request) mock.Reply {
+		if strings.Contains(r.Prompt(), "should have said") {
+			t.Error("the editor saw the answer:", r.Prompt())
+		}
+		return propose(r)
+	}
+	if r := must(practise(t.Context(), w.distiller(t, "", nil))); r.Verdict != Better {
+		t.Error(r.Summary())
+	}
+}
+
+func TestALessonMayNotQuoteAnAnswerThatPassed(t *testing.T) {
+	w := newWorld()
+	w.roles["investigate"] = analyst(func(*mock.Request) string { return "Say 36." })
+	d := w.distiller(t, "", nil)
+	d.Turns = 3
+	episodes := logs(1, "3 dozen")
+	episodes[0].Checker = &Checker{
+		Answer:  func(_ context.Context, answer string) (Check, error) { return Check{Passed: answer == "36"}, nil },
+		Secrets: []string{"Three twelves.\n#### 36"},
+	}
+	if r := must(d.Run(t.Context(), sums(), episodes, nil)); r.Analyses[0].Status != Unproved {
+		t.Error(r.Summary())
+	}
+}
+
+func TestTheSummaryHidesNoHarm(t *testing.T) {
+	harmful := &Candidate{Edits: make([]patch.Edit, 1), Trial: &Comparison{Compared: 6, Missing: 4, Before: 1}}
+	for want, r := range map[string]*Result{
+		"did worse":           {Verdict: Unchanged, Candidates: []*Candidate{{}, harmful}},
+		"4 more had no score": {Verdict: Worse, Candidates: []*Candidate{harmful}},
+		"--signal":            {Verdict: Unchanged, Candidates: []*Candidate{{}}, Analyses: []*Analysis{{Status: Skipped}}},
+		"A later test":        {Verdict: Better, Candidates: []*Candidate{{}}, Closing: "A later test"},
+	} {
+		if r.Skill = sums(); !strings.Contains(strings.Join(strings.Fields(r.changes()), " "), want) {
+			t.Errorf("no %q in\n%s", want, r.changes())
+		}
+	}
+}
+
+func TestTakingBackManyEdits(t *testing.T) {
+	w := newWorld()
+	w.always("repair", edits())
+	d := w.distiller(t, "", nil)
+	e := &evolution{Distiller: d, Candidate: new(Candidate), asker: d.asker(0), start: sums()}
+	var all []patch.Edit
+	for _, lesson := range distinctly(2000) {
+		all = append(all, patch.Edit{File: skill.Main, Op: patch.Append, Section: "## Steps", Content: lesson})
+	}
+	// Each takes two lines, and no more go than must.
+	fit := (mainLines - 1 - lines(manual)) / 2
+	if err := e.validate(t.Context(), patch.Apply(e.start.Files, all)); err != nil || len(e.Edits) != fit || len(e.Withheld) != len(all)-fit {
+		t.Errorf("%d made and %d withheld, %v", len(e.Edits), len(e.Withheld), err)
+	}
+}

@@ -100,7 +100,10 @@ func (e *evolution) run(ctx context.Context, analyses []*Analysis) error {
 // propose turns one report into a patch that applies, without sight of any other.
 func (e *evolution) propose(ctx context.Context, a *Analysis) (s step, err error) {
 	p, err := e.askForPatch(ctx, "propose", e.start, editsPerReport, func(p judge.Prompt) judge.Prompt {
-		return p.Data("finding", a.Finding).Data("lessons", a.lessons())
+		if !a.tellsAnswer {
+			p = p.Data("finding", a.Finding)
+		}
+		return p.Data("lessons", a.lessons())
 	})
 	if err != nil {
 		err = s.fail("proposing from "+a.ID, err)

@@ -47,7 +47,7 @@ func (h *Harness) Episodes(ctx context.Context, s *skill.Skill, tasks []*Task) (
 			failures[i], err = failure(err)
 			return e, err
 		}
-		e.Trajectory = &trajectory.Trajectory{ID: t.Group.ID, Messages: log, Outcome: trajectory.Pass, Score: &m.value}
+		e.Trajectory = &trajectory.Trajectory{ID: t.Group.ID, Messages: log, Outcome: trajectory.Pass}
 		if !m.Passed {
 			e.Trajectory.Outcome, e.Note, e.Checker = trajectory.Fail, m.Detail, h.checker(s, t)
 			if t.Group.Reference != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/trajectory"
 )
 
 // HoldOut splits tasks by prompt, so that none has a twin on the other side.
@@ -29,21 +30,30 @@ func HoldOut(tasks []*Task, share float64, seed int) (learn, held []*Task) {
 	return learn, held
 }
 
-// Unseen returns the tasks whose question no episode began with.
+// Unseen returns the tasks whose question no episode asks. A task's question is
+// its last, since those before it may be examples that every task shares.
 func Unseen(tasks []*Task, episodes []Episode) []*Task {
 	seen := map[string]bool{}
 	for _, e := range episodes {
-		seen[asked(e.Trajectory.Messages)] = true
-	}
-	return slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return seen[asked(t.Group.Prompt)] })
-}
-
-// asked returns a conversation's first question, whatever its spacing and letter case.
-func asked(messages []assay.Message) string {
-	for _, m := range messages {
-		if m.Role == "user" {
-			return strings.ToLower(strings.Join(slices.Concat(strings.Fields(m.Content), m.Images), " "))
+		for _, m := range e.Trajectory.Messages {
+			if m.Role == "user" {
+				seen[question(m.Content, m.Images)] = true
+			}
 		}
 	}
-	return ""
+	asked := func(prompt []assay.Message) bool {
+		for _, m := range slices.Backward(prompt) {
+			if m.Role == "user" {
+				// A log keeps no picture, so any may be the task's.
+				return seen[question(m.Content, m.Images)] || seen[question(m.Content, slices.Repeat([]string{trajectory.NoImage}, len(m.Images)))]
+			}
+		}
+		return false
+	}
+	return slices.DeleteFunc(slices.Clone(tasks), func(t *Task) bool { return asked(t.Group.Prompt) || asked(t.Prompt) })
+}
+
+// question spells a turn one way, whatever its spacing and letter case.
+func question(text string, images []string) string {
+	return strings.Join(slices.Concat(strings.Fields(strings.ToLower(text)), images), " ")
 }

@@ -49,11 +49,13 @@ type investigation struct {
 	skill           *skill.Skill
 	fixed, reminded bool
 	retried         int
+	// giveaways are the checker's secrets, and the answers that have passed it.
+	giveaways []string
 }
 
 // investigate analyses a failure in a tool loop.
 func (d *Distiller) investigate(ctx context.Context, ask asker, s *skill.Skill, e Episode, a *Analysis, room int) error {
-	in := &investigation{Checker: e.Checker, Analysis: a, skill: s, fixed: e.Checker.Answer == nil}
+	in := &investigation{Checker: e.Checker, Analysis: a, skill: s, fixed: e.Checker.Answer == nil, giveaways: slices.Clone(e.Checker.Secrets)}
 	tools := slices.Clone(in.Tools)
 	if in.Answer != nil {
 		tools = append(tools, agent.Func("check", "Score a corrected answer to the task.",
@@ -86,7 +88,7 @@ func (in *investigation) check(ctx context.Context, arguments struct{ Answer str
 	if err != nil || !c.Passed {
 		return "It fails. " + c.Detail, err
 	}
-	in.fixed = true
+	in.fixed, in.giveaways = true, append(in.giveaways, arguments.Answer)
 	return "It passes. " + c.Detail, nil
 }
 
@@ -97,7 +99,7 @@ func (in *investigation) report(ctx context.Context, r Report) (string, error) {
 	if !in.fixed {
 		return "", in.remind("no answer has passed check yet, and until one does your report will not be used")
 	}
-	for _, secret := range in.Secrets {
+	for _, secret := range in.giveaways {
 		if quotes(r.lessons(), secret) {
 			return "", agent.Refuse("a lesson holds %q, which gives this task's answer away; say it in other words, and teach the method", secret)
 		}
@@ -117,6 +119,7 @@ func (in *investigation) report(ctx context.Context, r Report) (string, error) {
 		}
 	}
 	in.Status = Proved
+	in.tellsAnswer = slices.ContainsFunc(in.giveaways, func(secret string) bool { return quotes(r.Finding, secret) })
 	return "Proved.", nil
 }
 

@@ -30,6 +30,8 @@ type Result struct {
 	Analyses []*Analysis `json:"analyses"`
 	// Unscored is for the caller to list the input that never became an episode, and why.
 	Unscored []string `json:"unscored,omitempty"`
+	// Closing is for the caller to end the summary with, such as a later test.
+	Closing string `json:"-"`
 }
 
 // Best returns the chosen candidate.
@@ -107,7 +109,7 @@ func (r *Result) traces() []byte {
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	for _, a := range r.Analyses {
-		if a.Status != Skipped {
+		if a.Status != Skipped || a.Finding != "" {
 			log, _ := a.trajectory.Render(0)
 			_ = encoder.Encode(map[string]string{"id": a.ID, "outcome": string(a.Outcome), "log": log}) // strings always encode
 		}

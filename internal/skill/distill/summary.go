@@ -44,6 +44,9 @@ func (r *Result) Summary() string {
 	line("Edits", edits+tally("; withheld: ", reasons))
 	if t := c.Trial; t != nil && t.Compared > 0 {
 		text := fmt.Sprintf("%.3f → %.3f on %d: %d gained, %d lost", t.Before, t.After, t.Compared, t.Gained, t.Lost)
+		if t.Missing > 0 {
+			text += fmt.Sprintf("; %d more had no score", t.Missing)
+		}
 		if len(r.Candidates) > 1 {
 			text += fmt.Sprintf(" (the best of %d candidates)", len(r.Candidates))
 		}
@@ -53,6 +56,9 @@ func (r *Result) Summary() string {
 		line("Missing", fmt.Sprintf("%d; the first: %s", len(failures), prose.Shorten(failures[0], 300)))
 	}
 	line("Result", r.conclusion())
+	if r.Closing != "" {
+		b.WriteString("\n" + r.Closing)
+	}
 	return b.String()
 }
 
@@ -74,7 +80,12 @@ func (r *Result) conclusion() string {
 		}
 		return "untested: half or more of the held-out work has no score"
 	}
-	if !slices.ContainsFunc(r.Analyses, (*Analysis).counts) {
+	switch {
+	case slices.ContainsFunc(r.Candidates, func(c *Candidate) bool { return c.verdict() == Worse }):
+		return "unchanged: every candidate that made an edit did worse than the start"
+	case !slices.ContainsFunc(r.Analyses, func(a *Analysis) bool { return a.Status != Skipped }):
+		return "unchanged: no trace has an outcome that --signal learns from"
+	case !slices.ContainsFunc(r.Analyses, (*Analysis).counts):
 		return "unchanged: no trace gave a lesson that could be used"
 	}
 	return "unchanged: no edit could be made"

@@ -7,8 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/llm/mock"
+	"github.com/assay/assay/internal/trajectory"
 )
 
 func TestReadTasks(t *testing.T) {
@@ -99,5 +101,29 @@ func TestTheAgentReadsOnlyItsSkill(t *testing.T) {
 	log, m, err := harness(w.distiller(t, "", nil)).attempt(t.Context(), sums(), tasks(1, 1)[0])
 	if err != nil || !m.Passed || !strings.HasPrefix(log[2].Content, "Error") || log[4].Content != "print(1 + 1)\n" {
 		t.Errorf("%+v, %+v, %v", log, m, err)
+	}
+}
+
+func TestUnseen(t *testing.T) {
+	type turns = []assay.Message
+	user := func(text string, images ...string) assay.Message {
+		return assay.Message{Role: "user", Content: text, Images: images}
+	}
+	for name, c := range map[string]struct {
+		log, task turns
+		seen      bool
+	}{
+		"spacing and case":    {turns{user("Why  so?")}, turns{user("why so?\n")}, true},
+		"a later turn":        {turns{user("Hello."), user("Why?")}, turns{user("Why?")}, true},
+		"a shared example":    {turns{user("Example."), user("Why?")}, turns{user("Example."), user("How?")}, false},
+		"as it was posed":     {turns{user("Why?\n\nUse in.xlsx.")}, turns{user("Why?")}, true},
+		"a picture in a log":  {turns{user("What?", trajectory.NoImage)}, turns{user("What?", "a.png")}, true},
+		"a different picture": {turns{user("What?", "A.png")}, turns{user("What?", "a.png")}, false},
+	} {
+		task := &Task{Group: &assay.Group{Prompt: c.task}, Prompt: slices.Clone(c.task)}
+		task.Prompt[len(c.task)-1].Content += "\n\nUse in.xlsx."
+		if left := Unseen([]*Task{task}, []Episode{{Trajectory: &trajectory.Trajectory{Messages: c.log}}}); (len(left) == 0) != c.seen {
+			t.Errorf("%s: %d left", name, len(left))
+		}
 	}
 }

@@ -32,15 +32,21 @@ func inspect(start *skill.Skill, files map[string]string) (s *skill.Skill, fault
 		faults = append(faults, "the name or the description has changed")
 	}
 	for _, name := range s.Paths() {
-		limit := otherLines
-		if name == skill.Main {
-			limit = mainLines
-		}
-		if n := lines(files[name]); n >= limit && n > lines(start.Files[name]) {
-			faults = append(faults, fmt.Sprintf("%s has %d lines, and must have fewer than %d", name, n, limit))
+		if over := excess(start, files, name); over > 0 {
+			n := lines(files[name])
+			faults = append(faults, fmt.Sprintf("%s has %d lines, and may have at most %d", name, n, n-over))
 		}
 	}
 	return s, faults
+}
+
+// excess returns how many lines a file has too many.
+func excess(start *skill.Skill, files map[string]string, name string) int {
+	limit := otherLines
+	if name == skill.Main {
+		limit = mainLines
+	}
+	return lines(files[name]) - max(limit-1, lines(start.Files[name]))
 }
 
 func lines(text string) int { return strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1 }
@@ -66,9 +72,11 @@ func (e *evolution) validate(ctx context.Context, applied patch.Result) error {
 		s, faults = inspect(e.start, applied.Files)
 	}
 	for faults != nil && len(e.Edits) > 0 {
-		i := weakest(e.Edits, faults[0])
-		e.Withheld = append(e.Withheld, patch.Withheld{Edit: e.Edits[i], Reason: Invalid, Detail: faults[0]})
-		applied = patch.Apply(e.start.Files, slices.Delete(e.Edits, i, i+1))
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		e.takeBack(applied.Files, faults[0])
+		applied = patch.Apply(e.start.Files, e.Edits)
 		e.Edits, e.Withheld = applied.Applied, append(e.Withheld, applied.Withheld...)
 		s, faults = inspect(e.start, applied.Files)
 	}
@@ -89,20 +97,32 @@ func (e *evolution) repair(ctx context.Context, broken *skill.Skill, faults []st
 	return result, err
 }
 
-// weakest returns the index of the edit to give up for a fault: of those in the
-// file that it names, if any, the least supported and then the longest.
-func weakest(edits []patch.Edit, fault string) (worst int) {
-	key := func(e patch.Edit) []int {
-		elsewhere := 1
-		if strings.HasPrefix(fault, e.File) {
+// takeBack gives up an edit for a fault: of those in the file that it names, if
+// any, the least supported, then the longest, then the latest. It gives up the
+// next too while the file is sure to be too long, since applying them is slow.
+func (e *evolution) takeBack(files map[string]string, fault string) {
+	// The most lines that an edit adds besides its content: a heading, and a blank on each side.
+	const framing = 3
+	key := func(i int) []int {
+		edit, elsewhere := e.Edits[i], 1
+		if strings.HasPrefix(fault, edit.File) {
 			elsewhere = 0
 		}
-		return []int{elsewhere, len(e.Sources), -lines(e.Content)}
+		return []int{elsewhere, len(edit.Sources), -lines(edit.Content), -i}
 	}
-	for i, e := range edits {
-		if slices.Compare(key(e), key(edits[worst])) <= 0 {
-			worst = i
+	order := make([]int, len(e.Edits))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return slices.Compare(key(i), key(j)) })
+	file := e.Edits[order[0]].File
+	over := excess(e.start, files, file)
+	for _, i := range order {
+		if i != order[0] && (over <= 0 || e.Edits[i].File != file) {
+			break
 		}
+		e.Withheld = append(e.Withheld, patch.Withheld{Edit: e.Edits[i], Reason: Invalid, Detail: fault})
+		over, e.Edits[i] = over-lines(e.Edits[i].Content)-framing, patch.Edit{}
 	}
-	return worst
+	e.Edits = slices.DeleteFunc(e.Edits, func(edit patch.Edit) bool { return edit.Op == "" })
 }
