@@ -18,6 +18,7 @@ import (
 type Schema struct {
 	kind       string // a JSON Schema type
 	hint       string
+	whole      bool  // no bound on free text applies
 	options    []any // of an enum
 	properties []Property
 	item       *Schema
@@ -48,6 +49,10 @@ func Array(item *Schema, least, most int) *Schema {
 // Text returns the schema of free text. The hint says what to write.
 func Text(hint string) *Schema { return &Schema{kind: "string", hint: hint} }
 
+// Whole is like [Text], for text that is never bounded because a part of it
+// would be worse than none, such as a program.
+func Whole(hint string) *Schema { return &Schema{kind: "string", hint: hint, whole: true} }
+
 // Enum returns the schema of one of some words.
 func Enum(words ...string) *Schema {
 	s := &Schema{kind: "string"}
@@ -77,7 +82,7 @@ func (s *Schema) appendJSON(b []byte, maxText int) []byte {
 	switch {
 	case s.options != nil:
 		b = jsonx.Append(append(b, `,"enum":`...), s.options)
-	case s.kind == "string" && maxText > 0:
+	case s.kind == "string" && maxText > 0 && !s.whole:
 		b = fmt.Appendf(b, `,"maxLength":%d`, maxText)
 	case s.kind == "array":
 		b = fmt.Appendf(s.item.appendJSON(append(b, `,"items":`...), maxText), `,"minItems":%d,"maxItems":%d`, s.min, s.max)

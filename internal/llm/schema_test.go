@@ -13,3 +13,10 @@ func TestACopiedPlaceholderIsNoReply(t *testing.T) {
 		}
 	}
 }
+
+func TestWholeTextIsNeverBounded(t *testing.T) {
+	got := string(Object(Field("why", Text("")), Field("code", Whole(""))).appendJSON(nil, 9))
+	if want := `{"type":"object","properties":{"why":{"type":"string","maxLength":9},"code":{"type":"string"}},"required":["why","code"],"additionalProperties":false}`; got != want {
+		t.Errorf("got %s", got)
+	}
+}

@@ -36,7 +36,7 @@ func Python(box *sandbox.Sandbox, files map[string]string, timeout time.Duration
 	description := fmt.Sprintf("Run a Python program and see what it prints. Each call starts in a new folder that holds %s; "+
 		"nothing is kept between calls, and there is no network.", cmp.Or(strings.Join(names, ", "), "no files"))
 	type arguments struct{ Code string }
-	tool := agent.Func("python", description, llm.Object(llm.Field("code", llm.Text("the whole program"))),
+	tool := agent.Func("python", description, llm.Object(llm.Field("code", llm.Whole("the whole program"))),
 		func(ctx context.Context, a arguments) (result string, _ error) {
 			step := sandbox.Step{Program: sandbox.Program{Python: a.Code, Name: "main.py"}, Timeout: timeout}
 			for outcome, err := range box.Run(ctx, &sandbox.Job{Files: files, Steps: []sandbox.Step{step}}) {

@@ -185,7 +185,7 @@ func TestCode(t *testing.T) {
 	contains(t, s.Evidence, "resources:[scripts/look.py]")
 
 	g = newRig(t, nil, "skill: instruction-judge, run_code: true, show: functions", inTurn(load, run("measure"), run("run_checks"), checklist(nil, "yes")))
-	s = g.scores(t, `{"responses": ["One two. Three!"], "functions": ["def check_following(i, r): return 'two' in r", "def f(r): return False", "oops("]}`)[0]
+	s = g.scores(t, `{"responses": ["One two. Three!"], "functions": ["def check_following(i, r): return 'two' in r", "def f(r): return False, 'why'", "oops("]}`)[0]
 	contains(t, s.Evidence["trace"], `"words": 3, "sentences": 2`, `1 of 3 met: ["met", "not met", "undecided (SyntaxError)"]`)
 }
 

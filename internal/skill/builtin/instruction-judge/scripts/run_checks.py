@@ -17,6 +17,8 @@ def check(source: str, prompt: str, response: str) -> str:
         passed = function(prompt, response) if takes_prompt else function(response)
     except Exception as error:
         return f"undecided ({type(error).__name__})"
+    if isinstance(passed, tuple) and passed:  # a verdict and its reason
+        passed = passed[0]
     return "met" if passed else "not met"
 
 
