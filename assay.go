@@ -42,6 +42,19 @@ type Score struct {
 	Unsettled bool `json:"unsettled,omitempty"`
 	// Evidence says what was extracted and why it earned the value.
 	Evidence Evidence `json:"evidence,omitempty"`
+	// Spans give values to parts of the rollout, such as its steps.
+	Spans []Span `json:"spans,omitempty"`
+	// Trajectories are what other roles said in the course of scoring, for a
+	// trainer that trains those roles too.
+	Trajectories []Trajectory `json:"trajectories,omitempty"`
+}
+
+// A Span is a part of a rollout's text, and what that part earned.
+type Span struct {
+	// Start and End count Unicode code points from 0, as Python's slices do.
+	Start int     `json:"start"`
+	End   int     `json:"end"`
+	Value float64 `json:"value"`
 }
 
 // Evidence holds the facts behind a number, as values that encode to JSON.

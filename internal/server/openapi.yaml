@@ -309,6 +309,20 @@ components:
         skipped: {type: boolean}
         unsettled: {type: boolean}
         evidence: {type: object}
+        spans:
+          type: array
+          description: Values for parts of the text, whose offsets count code points.
+          items:
+            type: object
+            required: [start, end, value]
+            properties: {start: {type: integer}, end: {type: integer}, value: {type: number}}
+        trajectories:
+          type: array
+          description: What other roles said, for a trainer that trains them too.
+          items:
+            type: object
+            required: [role, messages, reward]
+            properties: {role: {type: string}, messages: {type: array, items: {type: object}}, reward: {type: number}}
     Reward:
       type: object
       required: [reward, missing, scores]

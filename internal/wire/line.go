@@ -118,6 +118,19 @@ func appendScore(b []byte, s assay.Score) []byte {
 	if len(s.Evidence) > 0 {
 		b = jsonx.AppendObject(appendKey(b, "evidence"), s.Evidence, appendEvidence)
 	}
+	if len(s.Spans) > 0 {
+		b = jsonx.AppendList(appendKey(b, "spans"), s.Spans, func(b []byte, span assay.Span) []byte {
+			b = strconv.AppendInt(append(b, `{"start":`...), int64(span.Start), 10)
+			b = strconv.AppendInt(appendKey(b, "end"), int64(span.End), 10)
+			return append(jsonx.AppendFloat(appendKey(b, "value"), span.Value), '}')
+		})
+	}
+	if len(s.Trajectories) > 0 {
+		b = jsonx.AppendList(appendKey(b, "trajectories"), s.Trajectories, func(b []byte, t assay.Trajectory) []byte {
+			encoded, _ := t.MarshalJSON() // it has no way to fail
+			return append(b, encoded...)
+		})
+	}
 	return append(b, '}')
 }
 

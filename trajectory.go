@@ -1,0 +1,36 @@
+package assay
+
+import (
+	"encoding/json"
+
+	"github.com/assay/assay/internal/jsonx"
+)
+
+// A Trajectory is one conversation of a role other than the rollout's own,
+// such as a checker that the policy also plays, and what it earned.
+type Trajectory struct {
+	Role string
+	// Messages end with the turn that is trained; those before are its prompt.
+	Messages []Message
+	Reward   float64
+}
+
+// MarshalJSON writes role, messages in OpenAI's form, and reward.
+func (t Trajectory) MarshalJSON() ([]byte, error) {
+	return jsonx.Append(nil, map[string]any{"role": t.Role, "messages": messageRecords(t.Messages), "reward": t.Reward}), nil
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (t *Trajectory) UnmarshalJSON(data []byte) (err error) {
+	var record struct {
+		Role     string
+		Messages any
+		Reward   float64
+	}
+	if err := json.Unmarshal(data, &record); err != nil {
+		return err
+	}
+	t.Role, t.Reward = record.Role, record.Reward
+	t.Messages, err = parseMessages(record.Messages, "assistant")
+	return err
+}
