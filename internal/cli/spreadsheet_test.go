@@ -76,7 +76,7 @@ func TestTheSpreadsheetExample(t *testing.T) {
 	if learnt, _ := os.ReadFile(filepath.Join(j.dir, "better/workbook-editing/SKILL.md")); strings.Count(string(learnt), writeValues) != 1 {
 		t.Errorf("want the lesson once:\n%s\n%s", summary, learnt)
 	}
-	if !strings.Contains(summary, "6 proved") || !strings.Contains(summary, "0.500 → 1.000") {
+	if !strings.Contains(summary, "5 proved") || !strings.Contains(summary, "0.250 → 1.000") {
 		t.Errorf("want every failure proved, and every unseen task passed:\n%s", summary)
 	}
 }
