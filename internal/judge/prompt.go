@@ -48,8 +48,19 @@ func (p Prompt) Data(name, text string) Prompt {
 // Question adds a group's prompt, with its images. A group may have none.
 func (p Prompt) Question(g *assay.Group) Prompt {
 	for _, m := range g.Prompt {
-		p.images = append(slices.Clip(p.images), m.Images...)
+		p = p.Images(m.Images...)
 	}
+	return p.QuestionText(g)
+}
+
+// Images adds images, as a row holds them. A model sees them in the order added.
+func (p Prompt) Images(uris ...string) Prompt {
+	p.images = append(slices.Clip(p.images), uris...)
+	return p
+}
+
+// QuestionText adds a group's prompt, without its images.
+func (p Prompt) QuestionText(g *assay.Group) Prompt {
 	switch {
 	case len(g.Prompt) == 0:
 		return p
