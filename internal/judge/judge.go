@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
@@ -98,4 +99,17 @@ func ReadFile(env reward.Env, key, name string) (string, error) {
 		return "", settings.Errorf(key, "%v", err)
 	}
 	return settings.Text(data), nil
+}
+
+// Instructions starts a prompt with the file that a recipe names under a key
+// or, if it names none, with our own text.
+func Instructions(env reward.Env, key, file, ours string) (Prompt, error) {
+	if file == "" {
+		return NewPrompt(ours), nil
+	}
+	text, err := ReadFile(env, key, file)
+	if err == nil && strings.TrimSpace(text) == "" {
+		err = settings.Errorf(key, "%s is empty", file)
+	}
+	return NewPrompt(text), err
 }

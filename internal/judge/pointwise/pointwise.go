@@ -4,12 +4,10 @@ package pointwise
 
 import (
 	"context"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/slots"
 )
 
@@ -46,12 +44,5 @@ const noReply = "no answer: the reply is empty, or its think block never closes"
 
 // instructions starts a prompt with the file that prompt_file names, or else with ours.
 func instructions(env reward.Env, file, ours string) (judge.Prompt, error) {
-	if file == "" {
-		return judge.NewPrompt(ours), nil
-	}
-	text, err := judge.ReadFile(env, "prompt_file", file)
-	if err == nil && strings.TrimSpace(text) == "" {
-		err = settings.Errorf("prompt_file", "%s is empty", file)
-	}
-	return judge.NewPrompt(text), err
+	return judge.Instructions(env, "prompt_file", file, ours)
 }
