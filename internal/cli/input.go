@@ -12,22 +12,23 @@ import (
 
 // inputFlags say how to read a file of rollouts.
 type inputFlags struct {
-	Map       []string `placeholder:"ROLE=COLUMN" help:"Name the column for a role: id, step, prompt, reference, responses, tokens, finish_reason or rewards. Repeat it, or separate with commas."`
+	Map       []string `placeholder:"ROLE=COLUMN" help:"Name the column for a role: id, step, prompt, reference, images, responses, tokens, finish_reason or rewards. Repeat it, or separate with commas."`
 	GroupSize int      `placeholder:"N" help:"Join rows of one rollout into groups of N consecutive rows."`
 	rowLimits
 }
 
 // rowLimits bound one group, in a file or in a request.
 type rowLimits struct {
-	MaxRowBytes  settings.Bytes `default:"64MiB" placeholder:"SIZE" help:"Reject a larger row (default: ${default})."`
-	MaxResponses int            `default:"1024" placeholder:"N" help:"Reject a larger group (default: ${default})."`
-	MaxDepth     int            `default:"200" placeholder:"N" help:"Reject a row nested deeper (default: ${default})."`
+	MaxRowBytes   settings.Bytes `default:"64MiB" placeholder:"SIZE" help:"Reject a larger row (default: ${default})."`
+	MaxImageBytes settings.Bytes `default:"20MiB" placeholder:"SIZE" help:"Reject a row with a larger image (default: ${default})."`
+	MaxResponses  int            `default:"1024" placeholder:"N" help:"Reject a larger group (default: ${default})."`
+	MaxDepth      int            `default:"200" placeholder:"N" help:"Reject a row nested deeper (default: ${default})."`
 }
 
 func (f *inputFlags) options(needReference bool) (dataset.Options, error) {
 	opts := dataset.Options{
 		Map: map[string]string{}, NeedReference: needReference, GroupSize: f.GroupSize,
-		MaxRowBytes: int(f.MaxRowBytes), MaxResponses: f.MaxResponses, MaxDepth: f.MaxDepth,
+		MaxRowBytes: int(f.MaxRowBytes), MaxImageBytes: int(f.MaxImageBytes), MaxResponses: f.MaxResponses, MaxDepth: f.MaxDepth,
 	}
 	for _, pair := range f.Map {
 		role, column, ok := strings.Cut(pair, "=")

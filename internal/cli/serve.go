@@ -50,7 +50,7 @@ Examples:
 
 func (c *serveCommand) Run(ctx context.Context) error {
 	limits := server.Limits{
-		RequestBytes: int(c.MaxRequestBytes), RowBytes: int(c.Rows.MaxRowBytes), Responses: c.Rows.MaxResponses, Depth: c.Rows.MaxDepth,
+		RequestBytes: int(c.MaxRequestBytes), RowBytes: int(c.Rows.MaxRowBytes), ImageBytes: int(c.Rows.MaxImageBytes), Responses: c.Rows.MaxResponses, Depth: c.Rows.MaxDepth,
 		Requests: c.MaxRequests, Rollouts: c.MaxRollouts, HeldBytes: int(c.MaxHeldBytes), Deadline: c.Deadline,
 	}
 	if min(limits.Responses, limits.Depth, limits.Requests, limits.Rollouts) < 1 || c.Deadline <= 0 {

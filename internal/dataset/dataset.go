@@ -17,6 +17,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset/records"
+	"github.com/assay/assay/internal/picture"
 )
 
 // DefaultMaxResponses is the size of the largest group, unless Options says otherwise.
@@ -24,7 +25,7 @@ const DefaultMaxResponses = 1024
 
 // Options adjust reading. The zero value is ready to use.
 type Options struct {
-	// Map names the column for a role: id, step, prompt, reference, responses
+	// Map names the column for a role: id, step, prompt, reference, images, responses
 	// (or response), tokens, finish_reason or rewards. A column may be a dotted
 	// path, or "name_*" for numbered columns; "" means that none has the role.
 	Map map[string]string
@@ -39,6 +40,10 @@ type Options struct {
 	MaxResponses int
 	// MaxDepth limits nesting; 0 means 200.
 	MaxDepth int
+	// MaxImageBytes limits the size of an image; 0 means 20 MiB.
+	MaxImageBytes int
+	// KeepImageNames leaves the image files that rows name unread.
+	KeepImageNames bool
 	// Adapter, if not nil, rewrites each row before its columns get their roles.
 	Adapter Adapter
 }
@@ -67,13 +72,19 @@ type Reader struct {
 	opts     Options
 	source   *records.Source
 	schema   *schema
+	pictures picture.Loader
 	notes    notes
 	progress progress
 }
 
-// Open opens a file and works out its format from its content.
+// Open opens a file and works out its format from its content. Its rows may
+// name image files in its folder.
 func Open(path string, opts Options) (*Reader, error) {
-	return open(path, opts, func(o records.Options) (*records.Source, error) { return records.Open(path, o) })
+	r, err := open(path, opts, func(o records.Options) (*records.Source, error) { return records.Open(path, o) })
+	if err == nil {
+		r.pictures.Folder = picture.FolderOf(path)
+	}
+	return r, err
 }
 
 // NewReader is like [Open] for a stream, which it does not close. It waits
@@ -88,6 +99,7 @@ func open(name string, opts Options, openSource func(records.Options) (*records.
 	}
 	opts.MaxResponses = cmp.Or(opts.MaxResponses, DefaultMaxResponses)
 	r = &Reader{name: name, opts: opts}
+	r.pictures = picture.Loader{MaxBytes: opts.MaxImageBytes, MaxRowBytes: opts.MaxRowBytes, KeepNames: opts.KeepImageNames}
 	if r.schema, err = newSchema(opts, &r.notes); err != nil {
 		return nil, err
 	}

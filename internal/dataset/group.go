@@ -31,7 +31,7 @@ func (r *Reader) group(row row) (*assay.Group, error) {
 			list = attach(list, of, name, values)
 		}
 	}
-	return parse(row, row.fields, list)
+	return r.parse(row, row.fields, list)
 }
 
 // isColumnwise reports whether a prompt is really the prompts of n rows.
@@ -144,7 +144,7 @@ func mergeRewards(columnName string, v, own any) any {
 }
 
 // parse sets the contract's keys in fields and reads the group from them.
-func parse(row row, fields map[string]any, list []any) (*assay.Group, error) {
+func (r *Reader) parse(row row, fields map[string]any, list []any) (*assay.Group, error) {
 	fields[responses.String()] = list
 	var roleless [numRoles]any // columns with a role's name, but not the role
 	for _, of := range []role{id, step, prompt, reference} {
@@ -155,6 +155,11 @@ func parse(row row, fields map[string]any, list []any) (*assay.Group, error) {
 		if v != nil || fields[key] != nil {
 			fields[key] = v
 		}
+	}
+	r.moveImages(row, fields)
+	fields, err := r.embed(row, fields)
+	if err != nil {
+		return nil, err
 	}
 	g, err := assay.ParseGroup(fields)
 	if err != nil {

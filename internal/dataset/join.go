@@ -90,7 +90,7 @@ func (r *Reader) join(rows []row, advice string, out *output) {
 		if first.reported {
 			continue
 		}
-		g, err := first.startGroup()
+		g, err := r.startGroup(&first)
 		if err != nil {
 			out.send(nil, err)
 			continue
@@ -98,7 +98,7 @@ func (r *Reader) join(rows []row, advice string, out *output) {
 		insertGaps(g, 0, i)
 		var errs []error
 		for _, next := range rows[i+1:] {
-			if err := next.addTo(g, &first, advice); err != nil {
+			if err := r.addTo(g, &next, &first, advice); err != nil {
 				insertGaps(g, len(g.Rollouts), 1)
 				errs = append(errs, err)
 			}
@@ -122,36 +122,40 @@ func insertGaps(g *assay.Group, at, n int) {
 }
 
 // startGroup returns a group of the row's one rollout.
-func (r *row) startGroup() (*assay.Group, error) {
-	if r.rejected != nil {
-		return nil, r.rejected
+func (r *Reader) startGroup(this *row) (*assay.Group, error) {
+	if this.rejected != nil {
+		return nil, this.rejected
 	}
-	g, err := parse(*r, maps.Clone(r.fields), r.response())
+	g, err := r.parse(*this, maps.Clone(this.fields), this.response())
 	if err == nil {
-		r.lendFields(&g.Rollouts[0])
+		this.lendFields(&g.Rollouts[0])
 	}
 	return g, err
 }
 
 // addTo adds the row's rollout to the group that first started. The row may
-// leave out the prompt and the reference, but not contradict them.
-func (r *row) addTo(g *assay.Group, first *row, advice string) error {
-	if r.rejected != nil {
-		return r.rejected
+// leave out the prompt, the reference and the images, but not contradict them.
+func (r *Reader) addTo(g *assay.Group, this, first *row, advice string) error {
+	if this.rejected != nil {
+		return this.rejected
 	}
-	for _, of := range []role{step, prompt, reference} {
-		if v := r.values[of]; v != nil && !same(of, v, first.values[of]) {
-			return r.reject("differs from its group", "its %s is not that of line %d, the first row of the group; %s", of, first.record.Line, advice)
+	for _, of := range []role{step, prompt, reference, images} {
+		if v := this.values[of]; v != nil && !same(of, v, first.values[of]) {
+			return this.reject("differs from its group", "its %s is not that of line %d, the first row of the group; %s", of, first.record.Line, advice)
 		}
 	}
-	key, list := responses.String(), r.response()
-	alone, err := assay.ParseGroup(map[string]any{key: list})
+	key := responses.String()
+	fields, err := r.embed(*this, map[string]any{key: this.response()})
 	if err != nil {
-		return r.invalid(err)
+		return err
 	}
-	r.lendFields(&alone.Rollouts[0])
+	alone, err := assay.ParseGroup(fields)
+	if err != nil {
+		return this.invalid(err)
+	}
+	this.lendFields(&alone.Rollouts[0])
 	g.Rollouts = append(g.Rollouts, alone.Rollouts[0])
-	g.Fields[key] = append(g.Fields[key].([]any), list[0])
+	g.Fields[key] = append(g.Fields[key].([]any), fields[key].([]any)[0])
 	return nil
 }
 

@@ -128,7 +128,7 @@ func chooseAmong(r role, columns []column, tiers ...nameSet) (column, error) {
 		var found []string
 		var last column
 		for _, c := range columns {
-			if tier.has(c.name) || r.perResponse() && tier.has(c.stem()) {
+			if tier.has(c.name) || (r.perResponse() || r == images) && tier.has(c.stem()) {
 				found, last = append(found, c.name), c
 			}
 		}

@@ -74,6 +74,9 @@ func (g *regrouper) groupOf(r row) uint32 {
 		return g.index.fresh()
 	}
 	g.key = appendKey(appendKey(append(g.key, 'p'), r.values[prompt]), r.values[reference])
+	if r.values[images] != nil {
+		g.key = appendKey(g.key, r.values[images])
+	}
 	if r.plan.isTRL {
 		return g.runs.groupOf(g.key, g.index)
 	}

@@ -16,6 +16,7 @@ const (
 	step
 	prompt
 	reference
+	images
 	tokens
 	finishReason
 	rewards
@@ -23,7 +24,7 @@ const (
 )
 
 // roleNames are the keys of the contract and of --map.
-var roleNames = [numRoles]string{"responses", "id", "step", "prompt", "reference", "tokens", "finish_reason", "rewards"}
+var roleNames = [numRoles]string{"responses", "id", "step", "prompt", "reference", "images", "tokens", "finish_reason", "rewards"}
 
 func (r role) String() string { return roleNames[r] }
 
@@ -72,6 +73,7 @@ var usualNames = [numRoles][]nameSet{
 	prompt:    {names("question problem query input instruction prompts"), names("messages")},
 	reference: {names(`answer answers ground_truth gt gts gold gold_answer golden_answers solution label target
 		reference_answer correct_answer expected_answer final_answer reward_model.ground_truth`)},
+	images:       {names("image")},
 	tokens:       {names("num_tokens completion_tokens output_tokens response_tokens token_count")},
 	finishReason: {names("finish_reasons")},
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset/records"
+	"github.com/assay/assay/internal/picture"
 )
 
 // A row is a record with the values of its roles picked out.
@@ -82,6 +83,9 @@ func (r *row) readValues() {
 	for of := id; of < numRoles; of++ {
 		r.values[of] = r.column(of).value(r.fields)
 	}
+	if !picture.Holds(r.values[images]) {
+		r.values[images] = nil // It may name a container's image.
+	}
 	if r.single && r.plan.isVerlV1 {
 		r.values[id] = verlGroupID(r.values[id])
 	}
@@ -140,6 +144,12 @@ func (s *schema) noteColumns(r row) {
 		s.notes.addf("took the file for verl's rollout dump, whose uid is a group's id and two more parts")
 	}
 	for of := range numRoles {
+		if of == images && r.values[of] == nil {
+			if v, _ := r.column(of).value(r.fields).(string); v != "" {
+				s.notes.addf("did not read images from %q: %.40q is no image, address or name of an image file", r.column(of).name, v)
+			}
+			continue
+		}
 		if _, isMapped := s.mapped[of]; !isMapped && r.column(of).exists() && fold(r.column(of).name) != fold(of.String()) {
 			s.notes.addf("read the %s from %q", of, r.column(of).name)
 		}

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/picture"
 	"github.com/assay/assay/internal/served"
 	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/store"
@@ -114,6 +114,12 @@ func (s *Server) parse(c *call, record any) (*assay.Group, []byte, error) {
 	if fields["step"] == nil && c.step != nil {
 		fields["step"] = c.step
 	}
+	// With no folder, it reads no file.
+	pictures := picture.Loader{MaxBytes: s.ImageBytes, NoAddresses: s.forwards, KeepNames: !s.forwards}
+	fields, err := pictures.Embed(fields)
+	if err != nil {
+		return nil, nil, err
+	}
 	var input []byte
 	if s.Store != nil && !s.NoInputs || len(c.body) > s.RowBytes {
 		if input = c.encode(fields); len(input) > s.RowBytes {
@@ -121,11 +127,8 @@ func (s *Server) parse(c *call, record any) (*assay.Group, []byte, error) {
 		}
 	}
 	g, err := assay.ParseGroup(fields)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, nil, fmt.Errorf("invalid field: %w", err)
-	case s.forwards && linksToImage(g):
-		return nil, nil, fmt.Errorf("image address: a model's or reward's server would fetch it; send the image as a data: URI")
 	}
 	return g, input, nil
 }
@@ -138,12 +141,4 @@ func (c *call) encode(fields map[string]any) []byte {
 	start := len(c.inputs)
 	c.inputs = jsonx.Append(c.inputs, fields)
 	return slices.Clip(c.inputs[start:])
-}
-
-func linksToImage(g *assay.Group) bool {
-	links := func(m assay.Message) bool {
-		return slices.ContainsFunc(m.Images, func(image string) bool { return !strings.HasPrefix(image, "data:") })
-	}
-	return slices.ContainsFunc(g.Prompt, links) ||
-		slices.ContainsFunc(g.Rollouts, func(r assay.Rollout) bool { return slices.ContainsFunc(r.Messages, links) })
 }

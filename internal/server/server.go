@@ -45,9 +45,9 @@ type Config struct {
 
 // Limits bound one request, and all that are held at once.
 type Limits struct {
-	RequestBytes, RowBytes, Responses, Depth int
-	Requests, Rollouts, HeldBytes            int
-	Deadline                                 time.Duration
+	RequestBytes, RowBytes, ImageBytes, Responses, Depth int
+	Requests, Rollouts, HeldBytes                        int
+	Deadline                                             time.Duration
 }
 
 // A Server is an [http.Handler].

@@ -148,8 +148,16 @@ const judgedRecipe = "models: {judge: {JUDGE}}\nrewards: {judged: {type: referen
 func TestNoAddressReachesAModel(t *testing.T) {
 	judge := &mock.Server{Record: true}
 	r := start(t, judgedRecipe, options{judge: judge})
-	for url, want := range map[string]string{"http://example.invalid/a.png": "image address", "file:///a.png": "image address", "data:image/png;base64,AA==": "rollouts"} {
+	for url, want := range map[string]string{"http://example.invalid/a.png": "image address", "file:///a.png": "image address", "data:image/png;base64,AA==": "bad image", "data:image/png;base64,iVBORw0KGgo=": "rollouts"} {
 		r.has(r.do(200, "POST /v1/score", `{"groups": [{"reference": "4", "responses": ["4"], "prompt": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "`+url+`"}}]}]}]}`), want)
+	}
+	for columns, want := range map[string]string{
+		`"images": ["../../docs/viewer.png"]`:                                   "image address: images[0]",
+		`"image": {"bytes": null, "path": "a.png"}`:                             "image address: image",
+		`"documents": [{"images": [{"data": "http://example.invalid/a.png"}]}]`: "image address: documents[0].images[0]",
+		`"prompt": [{"role": "user", "parts": [{"image_url": "a.png"}]}]`:       "image address: prompt[0].parts[0]",
+	} {
+		r.has(r.do(200, "POST /v1/score", `{"groups": [{"reference": "4", "responses": ["4"], `+columns+`}]}`), want)
 	}
 	if n := len(judge.Requests()); n != 1 {
 		t.Errorf("%d calls", n)
