@@ -28,12 +28,12 @@ func (s *Store) DeleteRuns(ctx context.Context, ids []int64) (deleted int, err e
 		}
 		deleted += n
 	}
-	for _, table := range []string{"requests", "inputs", "results"} {
+	for _, table := range []string{"requests", "inputs", "image_uses", "results"} {
 		if err := s.deleteOrphans(ctx, table); err != nil {
 			return deleted, s.explain(err)
 		}
 	}
-	return deleted, nil
+	return deleted, s.explain(s.deleteUnusedImages(ctx))
 }
 
 // deleteOrphans removes the rows of a table whose run is gone.

@@ -33,6 +33,8 @@ type Recorder struct {
 	inputs  []byte      // groups not yet stored, end to end
 	ends    []int       // where each ends in inputs
 	read    int         // groups before those
+	images  album       // taken out of inputs
+	uses    [][]any     // of those images
 	timer   *time.Timer // set while a flush is due
 	err     error       // why Write can take no more
 }
@@ -92,8 +94,9 @@ func (r *Recorder) Input(group []byte) error {
 	if r.err != nil {
 		return r.err
 	}
-	r.inputs = append(r.inputs, group...)
-	if r.ends = append(r.ends, len(r.inputs)); len(r.inputs) >= chunkSize/2 {
+	group, hashes := r.images.take(group)
+	r.inputs, r.uses = append(r.inputs, group...), appendUses(r.uses, r.id, r.read+len(r.ends), hashes)
+	if r.ends = append(r.ends, len(r.inputs)); len(r.inputs)+r.images.size >= chunkSize/2 {
 		r.flush()
 	}
 	return r.err
@@ -125,7 +128,7 @@ func (r *Recorder) flush() {
 		if err != nil {
 			return err
 		}
-		if err := t.execEach(inputs); err != nil {
+		if err := t.execEach(inputs, r.images.insert(), statement{insertImageUse, r.uses}); err != nil {
 			return err
 		}
 		return index.write(t)
@@ -134,7 +137,7 @@ func (r *Recorder) flush() {
 		r.err = nil // the run was pruned, or this repeats a commit whose answer was lost
 	}
 	r.pending = append(r.pending[:0], r.pending[r.whole:]...)
-	r.whole, r.stored = 0, seq
+	r.whole, r.stored, r.images, r.uses = 0, seq, album{}, nil
 	r.inputs, r.ends, r.read = r.inputs[:0], r.ends[:0], r.read+len(r.ends)
 }
 

@@ -103,7 +103,8 @@ func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
 		if err != nil {
 			return err
 		}
-		var inputs, latest, totals [][]any
+		var inputs, uses, latest, totals [][]any
+		var images album
 		changed := map[string][]Row{}
 		for i, r := range requests {
 			run, key := runOf[i], string(keys[i])
@@ -126,7 +127,8 @@ func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
 			for j, row := range r.Rows {
 				run.index.add(this.seq+j, row.Line)
 				if row.Input != nil {
-					inputs = append(inputs, []any{run.id, this.seq + j, row.Input})
+					input, hashes := images.take(row.Input)
+					inputs, uses = append(inputs, []any{run.id, this.seq + j, input}), appendUses(uses, run.id, this.seq+j, hashes)
 				}
 			}
 			if this.results > 0 {
@@ -145,6 +147,8 @@ func (s *Store) commitRequests(ctx context.Context, requests []*Request) error {
 		}
 		return t.execEach(
 			statement{insertInput, inputs},
+			images.insert(),
+			statement{insertImageUse, uses},
 			statement{`
 				INSERT INTO requests (key, run, seq, n_results, n_rollouts, n_missing) VALUES ($1, $2, $3, $4, $5, $6)
 				ON CONFLICT (key) DO UPDATE SET run = excluded.run, seq = excluded.seq,

@@ -18,7 +18,11 @@ func (s *Store) Rows(ctx context.Context, run Run) iter.Seq2[Row, error] {
 				yield(Row{}, err)
 				return
 			}
-			for _, row := range chunk {
+			for i, row := range chunk {
+				if row.Input, err = s.WithImages(ctx, run, Entry{seq + i, row}); err != nil {
+					yield(Row{}, err)
+					return
+				}
 				if !yield(row, nil) {
 					return
 				}
@@ -34,7 +38,8 @@ func (s *Store) Row(ctx context.Context, run Run, seq int) (Row, error) {
 	if err != nil {
 		return Row{}, err
 	}
-	return chunk[0], nil
+	input, err := s.WithImages(ctx, run, Entry{seq, chunk[0]})
+	return Row{Input: input, Line: chunk[0].Line}, err
 }
 
 // readRows returns about chunkSize bytes of a run's rows in [from, to), and at least one.

@@ -93,5 +93,16 @@ CREATE TABLE states (
 	step  BIGINT NOT NULL,
 	state BLOB   NOT NULL,
 	PRIMARY KEY (run, step)
-);`,
+);`, `
+CREATE TABLE images (
+	hash BLOB NOT NULL PRIMARY KEY, -- SHA-256 of uri
+	uri  BLOB NOT NULL
+);
+CREATE TABLE image_uses (
+	run  BIGINT NOT NULL,
+	seq  BIGINT NOT NULL,
+	hash BLOB   NOT NULL,
+	PRIMARY KEY (run, seq, hash)
+);
+CREATE INDEX image_uses_by_hash ON image_uses (hash);`,
 }

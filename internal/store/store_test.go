@@ -31,6 +31,8 @@ var suite = map[string]func(*testing.T, string){
 	"ReplicasShareAStore":               testReplicasShareAStore,
 	"TalliesFollowRetries":              testTalliesFollowRetries,
 	"InputsMeetTheirResults":            testInputsMeetTheirResults,
+	"ImagesAreStoredOnce":               testImagesAreStoredOnce,
+	"FormatWithoutImagesOpens":          testFormatWithoutImagesOpens,
 	"Find":                              testFind,
 	"Reports":                           testReports,
 	"OddBytes":                          testOddBytes,
