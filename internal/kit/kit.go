@@ -98,9 +98,9 @@ func (k *Kit) add(name string, node settings.Node) (*Model, error) {
 	if config.Revision != "" {
 		identity += "@" + config.Revision
 	}
-	if beside := k.path(config.GGUF); config.GGUF != "" {
-		if _, err := os.Stat(beside); err == nil {
-			config.GGUF = beside
+	for _, file := range []*string{&config.GGUF, &config.Projector} {
+		if _, err := os.Stat(k.path(*file)); *file != "" && err == nil {
+			*file = k.path(*file)
 		}
 	}
 	if k.opts.DryRun {

@@ -18,6 +18,7 @@ type Config struct {
 	Name      string   `key:"model" help:"The name that the server knows the model by. Without it, OPENAI_MODEL or the only model that the server lists."`
 	APIKeyEnv string   `key:"api_key_env" help:"The environment variable that holds the API key. Without it no key is sent, or OPENAI_API_KEY if there is no url either."`
 	GGUF      string   `key:"gguf" help:"In place of url, a model to run with llama-server: a file, or hf://OWNER/REPO/FILE.gguf."`
+	Projector string   `key:"gguf_projector" help:"The multimodal projector (mmproj) that lets a gguf model see images, named in the same way."`
 	GGUFArgs  []string `key:"gguf_args" help:"Further flags for llama-server."`
 
 	Concurrency    int           `key:"concurrency" min:"1" max:"100000" help:"The most calls in flight, over all URLs. Without it 32, or 2 for gguf."`
@@ -63,6 +64,8 @@ func (c *Config) resolve() (key string, err error) {
 		return "", settings.Errorf("budget", "a budget for cost needs a price, as in price: {input: 0.4, output: 1.6}")
 	case c.GGUF != "" && c.URLs != nil:
 		return "", settings.Errorf("gguf", "give gguf or url, not both")
+	case c.GGUF == "" && c.Projector != "":
+		return "", settings.Errorf("gguf_projector", "it goes with gguf; a server at a url loads its own")
 	case c.GGUF != "":
 		c.Concurrency, c.Timeout, c.Context = cmp.Or(c.Concurrency, 2), cmp.Or(c.Timeout, 10*time.Minute), cmp.Or(c.Context, 8192)
 		c.Name = cmp.Or(c.Name, "local")

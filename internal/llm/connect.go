@@ -44,7 +44,7 @@ func (m *Model) open(ctx context.Context) error {
 	if c := m.config; c.GGUF != "" {
 		address := "http://llama-server/v1"
 		if m.opts.Transport == nil {
-			server, err := llamacpp.Start(ctx, llamacpp.Options{GGUF: c.GGUF, Slots: c.Concurrency, Context: c.Context, Args: c.GGUFArgs, Log: m.opts.Log})
+			server, err := llamacpp.Start(ctx, llamacpp.Options{GGUF: c.GGUF, Projector: c.Projector, Slots: c.Concurrency, Context: c.Context, Args: c.GGUFArgs, Log: m.opts.Log})
 			if err != nil {
 				return m.stop("%w", err)
 			}

@@ -40,9 +40,12 @@ type Model struct {
 	// identity names the weights, as far as the recipe tells.
 	identity string
 
-	limiter  *limiter
-	health   health
-	ledger   ledger
+	limiter *limiter
+	health  health
+	ledger  ledger
+	// hashing admits a few calls with images at a time to their keys. Each
+	// copies its images, and takes long enough to be interrupted by all the rest.
+	hashing  chan struct{}
 	lastGood atomic.Pointer[post]
 
 	life       context.Context // ends at Close
@@ -72,7 +75,7 @@ func newModel(label, title string, config Config, opts Options) (*Model, error) 
 	}
 	m := &Model{
 		label: label, title: title, config: config, opts: opts, key: key, name: config.Name,
-		limiter: newLimiter(config.Concurrency), flights: map[[32]byte]*flight{},
+		limiter: newLimiter(config.Concurrency), flights: map[[32]byte]*flight{}, hashing: make(chan struct{}, 8),
 	}
 	m.life, m.end = context.WithCancel(context.Background())
 	// llama.cpp answers to any name, so a name alone does not say which weights replied.
@@ -91,6 +94,13 @@ func newModel(label, title string, config Config, opts Options) (*Model, error) 
 			return nil, settings.Errorf("gguf", "%v", err)
 		}
 		weights = append([]string{id}, config.GGUFArgs...)
+	}
+	if config.Projector != "" {
+		id, err := llamacpp.Identity(config.Projector)
+		if err != nil {
+			return nil, settings.Errorf("gguf_projector", "%v", err)
+		}
+		weights = append(weights, id)
 	}
 	if config.Revision != "" {
 		weights = []string{config.Revision}
@@ -250,6 +260,10 @@ func (m *Model) lookUp(ctx context.Context, key [32]byte) (reply []byte, found b
 
 // cacheKey hashes the request as it is first sent to a server without quirks.
 func (m *Model) cacheKey(ctx context.Context, c call) [32]byte {
+	if c, ok := c.(*chat); ok && slices.ContainsFunc(c.Messages, func(m Message) bool { return len(m.Images) > 0 }) {
+		m.hashing <- struct{}{}
+		defer func() { <-m.hashing }()
+	}
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	b := fmt.Appendf((*buffer)[:0], "%s %s %d\n", m.identity, c.path(), c.sample())

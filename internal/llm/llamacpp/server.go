@@ -18,11 +18,12 @@ import (
 type Options struct {
 	// GGUF is a file or hf://OWNER/REPO[@REVISION]/PATH.gguf, where hf:// may be
 	// left out if no such file exists. A split model goes by its first part.
-	GGUF    string
-	Slots   int       // parallel requests; 0 means 1
-	Context int       // tokens for each request; 0 leaves it to llama-server
-	Args    []string  // further llama-server flags
-	Log     io.Writer // progress, for people; may be nil
+	GGUF      string
+	Slots     int       // parallel requests; 0 means 1
+	Context   int       // tokens for each request; 0 leaves it to llama-server
+	Args      []string  // further llama-server flags
+	Projector string    // named like GGUF, for a model that sees images; may be empty
+	Log       io.Writer // progress, for people; may be nil
 }
 
 // A Server is a running llama-server.
@@ -49,6 +50,13 @@ func Start(ctx context.Context, o Options) (*Server, error) {
 	model, err := obtain(ctx, o.GGUF, o.Log)
 	if err != nil {
 		return nil, err
+	}
+	if o.Projector != "" {
+		projector, err := obtain(ctx, o.Projector, o.Log)
+		if err != nil {
+			return nil, err
+		}
+		o.Args = append([]string{"--mmproj", projector}, o.Args...)
 	}
 	address, err := freeAddress()
 	if err != nil {
