@@ -128,7 +128,7 @@ func (p Prompt) messages(schema *llm.Schema) []llm.Message {
 
 // Tags that would end a fence, a turn or the judge's thinking. Servers turn
 // the text of a chat template's special tokens into those tokens.
-var dangerousTags = []string{"data", "think", "start_of_turn", "end_of_turn", "s>", "bos>", "eos>", "pad>", "<sys>>", "</sys>>"}
+var dangerousTags = []string{"data", "think", "start_of_turn", "end_of_turn", "s>", "bos>", "eos>", "pad>", "image>", "__media__>", "<sys>>", "</sys>>"}
 
 // Defuse replaces the first character of each fence tag and special token with
 // a look-alike, which leaves it legible and harmless.
