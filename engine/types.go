@@ -3,6 +3,8 @@ package engine
 import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/custom"
+	"github.com/assay/assay/internal/ground/claims"
+	"github.com/assay/assay/internal/ground/steps"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
 	"github.com/assay/assay/internal/reward"
@@ -37,6 +39,8 @@ var rewardTypes = []rewardType{
 	{"reward_model", of[pointwise.RewardModel], readsText | asksNoChat, "The output of a scalar reward model."},
 	{"labels", of[pointwise.Labels], readsText | readsReference | judgesAnswer, "F1 over a list of coded labels, by rules first and a model after."},
 	{"skill", of[judging.Settings], readsText | judgesAnswer, "A model follows a judging skill, opening only the resources that a case needs."},
+	{"faithfulness", of[claims.Settings], readsText | judgesAnswer, "A checker that never sees the answer finds each of its claims in the documents."},
+	{"visual_steps", of[steps.Settings], readsText | judgesAnswer, "A model checks each step, discounted where the image does not show its premise."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }
