@@ -30,6 +30,8 @@ type Verdict struct {
 	Margins [2]float64
 	// Ordered reports that each order was really judged. Otherwise the margins are one.
 	Ordered bool
+	// Confidence is what a proxy made of each order, if one checked it: "high" or "low".
+	Confidence [2]string
 	// Reason is the judge's own. Error says why a margin is NaN.
 	Reason, Error string
 }
@@ -158,10 +160,11 @@ func (v *Verdict) readOrders(comparisons []any, gap float64, failure string) (ma
 		}
 		critique, _ := evidence["critique"].(string)
 		differences, _ := evidence["differences"].(string)
+		confidence, _ := evidence["confidence"].(string)
 		if v.Reason = cmp.Or(v.Reason, critique, differences); evidence["position"] == "A" {
-			margins[0] = margin
+			margins[0], v.Confidence[0] = margin, confidence
 		} else {
-			margins[1] = margin
+			margins[1], v.Confidence[1] = margin, confidence
 		}
 	}
 	if scale := 2 * gap / (margins[0] + margins[1]); margins[0]*margins[1] > 0 && scale > 0 {

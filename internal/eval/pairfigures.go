@@ -1,0 +1,56 @@
+package eval
+
+import (
+	"crypto/sha256"
+	"fmt"
+)
+
+// pairFigures are the two that benchmarks of generative judges give beside
+// accuracy: the mean of the categories, and Acc+. Each is left out where it
+// would only repeat the accuracy.
+func (m *measurement) pairFigures() (figures []Figure) {
+	if len(m.categories()) > 1 {
+		figures = append(figures, Figure{"mean of the categories", rate(m.samples(m.units, true)).Accuracy})
+	}
+	prompts, missed := map[string]bool{}, map[string]bool{}
+	for _, u := range m.units {
+		// The same words about another image are another prompt.
+		key := fmt.Append(nil, m.clusters[u.at])
+		for _, turn := range m.set.Cases[u.at].Group.Prompt {
+			for _, image := range turn.Images {
+				key = fmt.Appendf(key, " %x", sha256.Sum256([]byte(image)))
+			}
+		}
+		if prompts[string(key)] = true; u.outcome != right {
+			missed[string(key)] = true
+		}
+	}
+	if len(prompts) < len(m.units) {
+		figures = append(figures, Figure{"prompts wholly right", share(len(prompts)-len(missed), len(prompts))})
+	}
+	return figures
+}
+
+// confidenceFigures say whether a proxy's agreement marks the verdicts that are right.
+// They count each order of each pair.
+func (m *measurement) confidenceFigures() (figures []Figure) {
+	all, correct := map[string]int{}, map[string]int{}
+	for _, f := range m.run.Findings {
+		for _, v := range f.Verdicts {
+			for order, confidence := range v.Confidence {
+				if all[confidence]++; sign(v.Margins[order]) > 0 {
+					correct[confidence]++
+				}
+			}
+		}
+	}
+	if checked := all["high"] + all["low"]; checked > 0 {
+		figures = append(figures, Figure{"proxy agrees", share(all["high"], checked)})
+	}
+	for _, f := range [][2]string{{"high", "right if it agrees"}, {"low", "right if it differs"}} {
+		if confidence, name := f[0], f[1]; all[confidence] > 0 {
+			figures = append(figures, Figure{name, share(correct[confidence], all[confidence])})
+		}
+	}
+	return figures
+}
