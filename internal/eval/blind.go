@@ -89,10 +89,18 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 		b.columns = append(b.columns, "options", "choices")
 	case "rubric":
 		b.columns = append(b.columns, "rubric", "rubrics", "criteria")
+	case "faithfulness":
+		b.columns = append(b.columns, "documents")
 	case "format":
 		b.tags = b.tags || !scorer.Get("tags").Present()
 	case "pairwise":
 		b.pairwise = true
+	case "rubric_transfer":
+		if mode := scorer.Get("mode").Text(); mode != "" && !strings.EqualFold(mode, "train") {
+			b.pairwise = true
+		} else {
+			b.columns = append(b.columns, "question", "response_1", "response_2", "extra_info.question", "extra_info.response_1", "extra_info.response_2")
+		}
 	case "skill":
 		b.admitSkill(scorer, recipe)
 	case "python":
