@@ -12,7 +12,7 @@ import (
 
 // Embed returns a row with each of its images as a data URI or an address. It
 // looks in the column images or image, in the parts of messages, and in any
-// list of objects called images. The row itself is not changed, and is
+// list whose name ends in "images". The row itself is not changed, and is
 // returned if it needs no change. An error is an [*Error].
 func (l *Loader) Embed(row map[string]any) (map[string]any, error) {
 	w := walk{Loader: l}
@@ -87,10 +87,10 @@ func (w *walk) object(object map[string]any, isRow bool) (any, *Error) {
 		case key == "reference" && isRow:
 		case isList && (key == "content" || key == "value" || key == "parts"):
 			next, err = each(list, w.part)
-		case key == "images" && isList && !isRow:
-			next, err = each(list, w.nested)
 		case isRow && (key == "images" || key == "image" && object["images"] == nil):
 			next, err = w.column(v)
+		case isList && strings.HasSuffix(strings.ToLower(key), "images"):
+			next, err = each(list, w.nested)
 		default:
 			next, err = w.value(v)
 		}

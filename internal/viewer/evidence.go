@@ -14,6 +14,8 @@ import (
 // A node is a JSON value, ready to show. At most one of its parts is set.
 type node struct {
 	Text        *text
+	Image       *image
+	Table       *table
 	Fields      []field
 	Items       []node
 	Criteria    []criterion
@@ -52,6 +54,9 @@ func (e exhibit) node(v any) node {
 		return e.object(v)
 	case []any:
 		if slices.ContainsFunc(v, isCompound) {
+			if t := e.table(v); t != nil {
+				return node{Table: t}
+			}
 			var n node
 			for _, item := range v {
 				n.Items = append(n.Items, e.node(item))
@@ -67,8 +72,8 @@ func (e exhibit) node(v any) node {
 	return node{Text: e.text(word(v))}
 }
 
-// object puts the reason first and what is long last, since JSON kept no order.
-func (e exhibit) object(object map[string]any) (n node) {
+// sortedKeys puts the reason first and what is long last, since JSON kept no order.
+func sortedKeys(object map[string]any) []string {
 	rank := func(key string) int {
 		switch {
 		case key == "reason" || key == "error":
@@ -80,7 +85,11 @@ func (e exhibit) object(object map[string]any) (n node) {
 		}
 		return 1
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(object), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) }) {
+	return slices.SortedFunc(maps.Keys(object), func(a, b string) int { return cmp.Or(rank(a)-rank(b), cmp.Compare(a, b)) })
+}
+
+func (e exhibit) object(object map[string]any) (n node) {
+	for _, key := range sortedKeys(object) {
 		var shown node
 		if rows := records(object[key], "text", "grade", "reason", "tier", "weight"); key == "criteria" && rows != nil {
 			shown.Criteria = e.rubric(rows)
@@ -88,10 +97,10 @@ func (e exhibit) object(object map[string]any) (n node) {
 			shown.Criteria = e.verdicts(rows)
 		} else if key == "comparisons" && isComparisons(object[key]) {
 			shown.Comparisons = e.comparisons(object[key].([]any))
-		} else {
-			shown = e.node(object[key])
+		} else if shown = e.node(object[key]); shown.Table != nil {
+			shown.Table.Title = label(key)
 		}
-		n.Fields = append(n.Fields, field{strings.ReplaceAll(key, "_", " "), shown})
+		n.Fields = append(n.Fields, field{label(key), shown})
 	}
 	return n
 }

@@ -24,6 +24,7 @@ type groupPage struct {
 	NoInput    bool
 	Prompt     []turn
 	Reference  *node
+	Sources    []field
 	Columns    []column
 	Rollouts   []rollout
 	Shown      []rollout // side by side
@@ -52,6 +53,8 @@ type cell struct {
 	assay.Score
 	Applies bool
 	Shown   node
+	Parts   []span
+	Roles   []trajectory
 }
 
 func (s *site) askedGroup(r *http.Request, run store.Run) (page, error) {
@@ -109,6 +112,8 @@ func (s *site) group(run store.Run, recipe *recipe, seq int, line []byte, input 
 		p.Reference = new(exhibit{typist: texts}.node(input.Reference))
 	}
 
+	p.Sources = texts.sources(input)
+
 	sums := newArithmetic(recipe, &result)
 	p.Columns = sums.columns
 	n, width := len(result.Rollouts), sideBySide
@@ -135,7 +140,7 @@ func (s *site) group(run store.Run, recipe *recipe, seq int, line []byte, input 
 			p.Shown[i].Turns = texts.turns(response(&input.Rollouts[from+i]))
 		}
 	}
-	p.addEvidence(texts)
+	p.addEvidence(texts, input.Rollouts[min(from, len(input.Rollouts)):])
 	return p, nil
 }
 
@@ -174,7 +179,8 @@ func (p *groupPage) drawBars() {
 	}
 }
 
-func (p *groupPage) addEvidence(texts *typist) {
+// addEvidence takes the inputs from the first shown rollout on, or none.
+func (p *groupPage) addEvidence(texts *typist, inputs []assay.Rollout) {
 	for k := range p.Columns {
 		e := exhibit{typist: texts, places: map[string][]string{}}
 		for _, r := range p.Rollouts {
@@ -182,8 +188,12 @@ func (p *groupPage) addEvidence(texts *typist) {
 				e.places[hash] = append(e.places[hash], r.Name)
 			}
 		}
-		for _, r := range p.Shown {
-			r.Cells[k].Shown = e.object(r.Cells[k].Evidence)
+		for i, r := range p.Shown {
+			c, input := &r.Cells[k], new(assay.Rollout)
+			if i < len(inputs) {
+				input = &inputs[i]
+			}
+			c.Shown, c.Parts, c.Roles = e.object(c.Evidence), texts.spans(input, c.Spans), texts.trajectories(c.Trajectories)
 		}
 	}
 }

@@ -64,6 +64,9 @@ func (s *site) writeGroups(ctx context.Context, w io.Writer, run store.Run, seqs
 		if err != nil {
 			return err
 		}
+		if e.Input, err = s.store.WithImages(ctx, run, e); err != nil {
+			return err
+		}
 		input := parseInput(e.Input)
 		p, err := s.group(run, &recipe, e.Seq, e.Line, input, 0, new(typist))
 		if err != nil {
