@@ -68,7 +68,7 @@ func TestRubricTransferInEval(t *testing.T) {
 		percents[f.Name] = int(100 * f.Value)
 	}
 	want := map[string]int{
-		"right in both orders": 83, "mean of the categories": 83, "prompts wholly right": 75,
+		"right in both orders": 83, "category mean": 83, "prompts wholly right": 75,
 		"proxy agrees": 83, "right if it agrees": 100, "right if it differs": 0,
 	}
 	if verified.Right != 5 || verified.ReferenceAssisted || !maps.Equal(percents, want) {

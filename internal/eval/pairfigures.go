@@ -10,7 +10,7 @@ import (
 // would only repeat the accuracy.
 func (m *measurement) pairFigures() (figures []Figure) {
 	if len(m.categories()) > 1 {
-		figures = append(figures, Figure{"mean of the categories", rate(m.samples(m.units, true)).Accuracy})
+		figures = append(figures, Figure{"category mean", rate(m.samples(m.units, true)).Accuracy})
 	}
 	prompts, missed := map[string]bool{}, map[string]bool{}
 	for _, u := range m.units {

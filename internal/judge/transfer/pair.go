@@ -46,16 +46,30 @@ func column(g *assay.Group, name string) any {
 
 // readPair returns what a training row's rollouts were asked to judge. Its error is a score's.
 func (s *Settings) readPair(g *assay.Group) (p Pair, err error) {
+	if p.Responses, err = s.readResponses(g); err != nil {
+		return p, err
+	}
+	// Where each rollout was a row, the group has the first row's columns.
+	for _, r := range g.Rollouts {
+		if own, err := s.readResponses(&assay.Group{Fields: r.Fields}); err == nil && own != p.Responses {
+			return p, errors.New(causeNoPair + ": the group's rows have different pairs, or one pair in both orders; give each its own id")
+		}
+	}
+	p.Question, err = s.readQuestion(g, p.Responses)
+	return p, err
+}
+
+func (s *Settings) readResponses(g *assay.Group) (responses [2]string, err error) {
 	sides, names := []any{column(g, "response_1"), column(g, "response_2")}, []string{"response_1", "response_2"}
 	if s.PairField != "" {
 		names = []string{s.PairField + "[0]", s.PairField + "[1]"}
 		if sides, _ = reward.Structured(column(g, s.PairField)).([]any); len(sides) != 2 {
-			return p, fmt.Errorf("%s: %s, which pair_field names, is not a list of two responses", causeNoPair, s.PairField)
+			return responses, fmt.Errorf("%s: %s, which pair_field names, is not a list of two responses", causeNoPair, s.PairField)
 		}
 	}
 	for i, side := range sides {
 		if side == nil {
-			return p, fmt.Errorf("%s: the row has no %s; give the two responses in the order that the policy saw them, "+
+			return responses, fmt.Errorf("%s: the row has no %s; give the two responses in the order that the policy saw them, "+
 				"or set mode: verified to compare the row's own rollouts", causeNoPair, names[i])
 		}
 		text, ok := reward.Text(side)
@@ -63,10 +77,9 @@ func (s *Settings) readPair(g *assay.Group) (p Pair, err error) {
 			// A table's cell that holds JSON has been decoded by now.
 			text = string(jsonx.Append(nil, side))
 		}
-		p.Responses[i] = strings.TrimSpace(text)
+		responses[i] = strings.TrimSpace(text)
 	}
-	p.Question, err = s.readQuestion(g, p.Responses)
-	return p, err
+	return responses, nil
 }
 
 func (s *Settings) readQuestion(g *assay.Group, responses [2]string) ([]assay.Message, error) {

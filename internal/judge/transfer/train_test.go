@@ -264,6 +264,14 @@ func TestRows(t *testing.T) {
 	}
 }
 
+func TestRowsWithOtherPairsAreNoGroup(t *testing.T) {
+	g := row(corners[:2]...)
+	g.Rollouts[0].Fields, g.Rollouts[1].Fields = g.Fields, map[string]any{"response_1": bad, "response_2": good}
+	if scores, _, _ := trained(t, "{}", g); scores[1].Cause() != causeNoPair {
+		t.Errorf("got %+v", scores[1])
+	}
+}
+
 func TestKeysOfAnotherMode(t *testing.T) {
 	for yaml, key := range map[string]string{
 		"{writer: w}": "writer", "{schedule: anchor}": "schedule",
