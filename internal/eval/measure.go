@@ -123,6 +123,10 @@ func Measure(set *Set, run *Run, opts MeasureOptions) (*Report, error) {
 	if r.Order != nil && set.Form != RMBench && set.Form != RewardBench2 {
 		r.Figures = append(r.Figures, Figure{"right in both orders", share(strict[right], len(m.units))})
 	}
+	if set.Form == Pairs {
+		r.Figures = append(r.Figures, m.pairFigures()...)
+	}
+	r.Figures = append(r.Figures, m.confidenceFigures()...)
 	m.describe(r)
 	return r, nil
 }
