@@ -62,6 +62,7 @@ func TestEmbed(t *testing.T) {
 		`{"content": [{"type": "image", "image": "a.png"}]}`:                        part,
 		`{"content": [{"type": "input_image", "image_url": "a.png"}]}`:              part,
 		`{"content": [{"type": "image", "source": {"data": "B64"}}]}`:               part,
+		`{"Query_Images": {"ID": 1, "Data": "a.png"}}`:                              `{"Query_Images": {"id": 1, "data": "URI"}}`,
 		`{"content": [{"type": "image"}]}`:                                          "",
 		`{"image": "python:3.12"}`:                                                  "",
 		`{"image": "https://example.invalid/a"}`:                                    "",

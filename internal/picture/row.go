@@ -12,7 +12,7 @@ import (
 
 // Embed returns a row with each of its images as a data URI or an address. It
 // looks in the column images or image, in the parts of messages, and in any
-// list whose name ends in "images". The row itself is not changed, and is
+// field whose name ends in "images". The row itself is not changed, and is
 // returned if it needs no change. An error is an [*Error].
 func (l *Loader) Embed(row map[string]any) (map[string]any, error) {
 	w := walk{Loader: l}
@@ -89,8 +89,8 @@ func (w *walk) object(object map[string]any, isRow bool) (any, *Error) {
 			next, err = each(list, w.part)
 		case isRow && (key == "images" || key == "image" && object["images"] == nil):
 			next, err = w.column(v)
-		case isList && strings.HasSuffix(strings.ToLower(key), "images"):
-			next, err = each(list, w.nested)
+		case len(key) >= len("images") && strings.EqualFold(key[len(key)-len("images"):], "images"):
+			next, err = w.nested(v)
 		default:
 			next, err = w.value(v)
 		}
@@ -151,7 +151,10 @@ func (w *walk) column(v any) (any, *Error) {
 
 // nested reads an image in another column, where a name or an address alone may be mere metadata.
 func (w *walk) nested(v any) (any, *Error) {
-	if object, _ := v.(map[string]any); object["data"] == nil && object["bytes"] == nil && object["path"] == nil {
+	if list, ok := v.([]any); ok {
+		return each(list, w.nested)
+	}
+	if object := lowered(v); object["data"] == nil && object["bytes"] == nil && object["path"] == nil {
 		return nil, nil
 	}
 	return w.labelled(v)
@@ -159,7 +162,7 @@ func (w *walk) nested(v any) (any, *Error) {
 
 // labelled leaves an object's image under "data", beside its id, caption and the like.
 func (w *walk) labelled(v any) (any, *Error) {
-	object, _ := v.(map[string]any)
+	object := lowered(v)
 	text := source(object)
 	if text == "" {
 		return nil, nil
@@ -168,10 +171,19 @@ func (w *walk) labelled(v any) (any, *Error) {
 	if err != nil {
 		return nil, err
 	}
-	object = maps.Clone(object)
 	delete(object, "bytes")
 	object["data"] = uri
 	return object, nil
+}
+
+// lowered returns a copy of an object with its keys in lower case.
+func lowered(v any) map[string]any {
+	object, _ := v.(map[string]any)
+	lower := make(map[string]any, len(object))
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		lower[strings.ToLower(key)] = object[key]
+	}
+	return lower
 }
 
 // part puts a message's image in OpenAI's form. One with no image is a placeholder.

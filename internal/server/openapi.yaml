@@ -241,6 +241,7 @@ components:
         step: {$ref: "#/components/schemas/Step"}
         prompt: {$ref: "#/components/schemas/Conversation"}
         reference: {description: Its shape depends on the reward.}
+        images: {description: "The prompt's images as data URIs, in the order of its placeholders."}
         responses:
           type: array
           minItems: 1
