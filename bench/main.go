@@ -30,6 +30,7 @@ var benchmarks = map[string]func(*session) error{
 	"judgebench":   judgeBench,
 	"bandit":       bandit,
 	"weights":      weights,
+	"charts":       charts,
 	"ring":         ring,
 	"instructions": instructionSpeed,
 	"cases":        stdinCases,

@@ -13,6 +13,8 @@ import (
 type panel struct {
 	title  string
 	curves []curve
+	// at, if set, places each step from 0 to 1 and labels it so.
+	at []float64
 }
 
 // A curve has several runs' values at each step.
@@ -59,14 +61,21 @@ func plot(panels []panel) []byte {
 			fmt.Fprintf(&b, `<path d="M%.0f %.1fh%v" stroke="#ddd"/>`+"\n", left, y(tick), width)
 			text(left-5, y(tick)+4, "end", "#555", fmt.Sprintf("%.2f", tick))
 		}
-		text(left, margin+height+15, "start", "#555", "step 0")
-		text(left+width, margin+height+15, "end", "#555", fmt.Sprint(steps))
+		x := func(step int) float64 { return left + width*p.at[step] }
+		if p.at == nil {
+			x = func(step int) float64 { return left + width*float64(step)/float64(steps) }
+			text(left, margin+height+15, "start", "#555", "step 0")
+			text(left+width, margin+height+15, "end", "#555", fmt.Sprint(steps))
+		}
+		for step, at := range p.at {
+			text(x(step), margin+height+15, "middle", "#555", fmt.Sprint(at))
+		}
 		for j, c := range p.curves {
 			var means, upper, lower []string
 			for step := 0; step < steps; step += max(steps/60, 1) {
 				mean, spread := interval(c.steps[step])
 				point := func(value float64) string {
-					return fmt.Sprintf("%.0f,%.1f", left+width*float64(step)/float64(steps), y(value))
+					return fmt.Sprintf("%.0f,%.1f", x(step), y(value))
 				}
 				means, upper, lower = append(means, point(mean)), append(upper, point(mean+spread)), append(lower, point(mean-spread))
 			}

@@ -80,8 +80,11 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 		start := time.Now()
 		if past != nil && past.Rewards[c.name] {
 			s.recall(c, past)
-		} else if err := s.fill(e.scoped(ctx, g, c.name), c); err != nil {
-			return nil, fmt.Errorf("reward %s: %w", c.name, err)
+		} else {
+			if err := s.fill(e.scoped(ctx, g, c.name), c); err != nil {
+				return nil, fmt.Errorf("reward %s: %w", c.name, err)
+			}
+			s.alignSpans(c, g)
 		}
 		if request != nil && s.scores[c.index] != nil {
 			request.Scored(c.name, time.Since(start))

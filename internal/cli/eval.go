@@ -19,16 +19,18 @@ type evalCommand struct {
 	Threshold float64  `default:"0.5" placeholder:"X" help:"The least reward that accepts a response labelled right or wrong (default: ${default})."`
 	By        string   `placeholder:"COLUMN" help:"The column to split the accuracy by."`
 	Misses    int      `default:"5" placeholder:"N" help:"How many of the worst misses to list (default: ${default})."`
+	stepFlags
 	labelledFlags
 }
 
 func (*evalCommand) Help() string {
-	return `The data is JudgeBench, RewardBench 2, RM-Bench or PPE, scored by its own metric, or yours: rows with chosen and rejected, or with an expected label for each response. The recipe never sees a label.
+	return `The data is JudgeBench, RewardBench 2, RM-Bench, RAGTruth or PPE, scored by its own metric, or yours: rows with chosen and rejected, or with an expected label for each response. The recipe never sees a label.
 
 Examples:
 
   assay eval cases.jsonl --recipe math
   assay eval gpt.jsonl claude.jsonl -r judge.yaml --against other.yaml --json
+  assay eval solutions.jsonl -r visual-steps --step-labels step_labels --corrupt flip
 
 Exit codes:
 
@@ -41,6 +43,9 @@ Exit codes:
 func (c *evalCommand) Run(ctx context.Context) error {
 	if c.Misses < 0 || math.IsNaN(c.Threshold) || math.IsInf(c.Threshold, 0) {
 		return usagef("--misses must be 0 or more, and --threshold a finite number")
+	}
+	if c.stepFlags != (stepFlags{}) {
+		return interruptible(ctx, func() error { return c.runSteps(ctx) })
 	}
 	recipes := []string{c.Recipe}
 	if c.Against != "" {
