@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/ground/steps"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
+	"github.com/assay/assay/internal/judge/toolplan"
 	"github.com/assay/assay/internal/judge/transfer"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/skill/judging"
@@ -43,6 +44,7 @@ var rewardTypes = []rewardType{
 	{"faithfulness", of[claims.Settings], readsText | judgesAnswer, "A checker that never sees the answer finds each of its claims in the documents."},
 	{"visual_steps", of[steps.Settings], readsText | judgesAnswer, "A model checks each step, discounted where the image does not show its premise."},
 	{"rubric_transfer", of[transfer.Settings], readsText | judgesAnswer, "A judge's rubric must lead a second model to the right verdict."},
+	{"tool_plan", of[toolplan.Settings], readsText | judgesAnswer, "Three judges score the image-tool calls in an answer, and no tool runs."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }

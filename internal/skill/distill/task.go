@@ -10,11 +10,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset"
-	"github.com/assay/assay/internal/dataset/records"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/skill"
 )
@@ -29,22 +27,10 @@ type Task struct {
 // maxTaskBytes bounds the files that one row names.
 const maxTaskBytes = 32 << 20
 
-// unanswered makes a row with no responses readable as a group.
-type unanswered struct{}
-
-func (unanswered) Expects(column string) bool { return strings.EqualFold(column, "files") }
-
-func (unanswered) Adapt(_ records.Record, fields map[string]any) (map[string]any, error) {
-	row := maps.Clone(fields)
-	maps.DeleteFunc(row, func(column string, _ any) bool { return strings.EqualFold(column, "responses") })
-	row["responses"] = []any{""}
-	return row, nil
-}
-
 // ReadTasks reads a file of rows that need no responses, and says why it rejects
 // any. Each poser adds to what the agent is told and given.
 func ReadTasks(ctx context.Context, name string, opts dataset.Options, posers []reward.Poser) (tasks []*Task, rejected []string, err error) {
-	opts.Adapter = unanswered{}
+	opts.Adapter = dataset.Unanswered{"files"}
 	reader, err := dataset.Open(name, opts)
 	if err != nil {
 		return nil, nil, err
