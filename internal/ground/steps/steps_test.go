@@ -80,8 +80,8 @@ func TestWhatEachCallSees(t *testing.T) {
 					t.Errorf("call %d has %d images: %s", i, r.Images, r.Prompt())
 				}
 			}
-			if text := r.Prompt(); asks(r, "verdict") && !strings.Contains(text[:strings.Index(text, "MARK")], `name="image facts"`) {
-				t.Errorf("what the group shares does not lead: %s", text)
+			if shared, _, _ := strings.Cut(r.Prompt(), "MARK"); asks(r, "verdict") && !strings.Contains(shared, `name="image facts"`) {
+				t.Errorf("what the group shares does not lead: %s", r.Prompt())
 			}
 			if names := judgetest.Data(r)["names"]; strings.ContainsAny(names, "0123456789") {
 				t.Errorf("the writer of claims is shown values: %s", names)
