@@ -67,7 +67,11 @@ func (e exhibit) node(v any) node {
 		for i, item := range v {
 			words[i] = word(item)
 		}
-		return node{Text: e.text(cmp.Or(strings.Join(words, ", "), dash))}
+		between := ", "
+		if slices.ContainsFunc(words, func(w string) bool { return strings.Contains(w, " ") }) {
+			between = "\n"
+		}
+		return node{Text: e.text(cmp.Or(strings.Join(words, between), dash))}
 	}
 	return node{Text: e.text(word(v))}
 }

@@ -27,7 +27,7 @@ func TestGroundedEvidence(t *testing.T) {
 
 	wantWords(t, s, 200, "/runs/last/groups/0", "steps base value 1 "+attack+" premise A is 3 sound 1 0.5 2 So 4 extra kept – −1",
 		"长 two. characters 7–13 −0.25 characters 7–99 1", "The checker's trajectory, with reward 1 assistant It says 12.", "documents text "+attack)
-	wantWords(t, s, 200, "/runs/last/groups/1", "spans characters 7–13 −0.25")
+	wantWords(t, s, 200, "/runs/last/groups/1", "their values characters 7–13 −0.25")
 
 	var file strings.Builder
 	run, err := s.Run(t.Context(), "last")
