@@ -84,6 +84,8 @@ func sortedKeys(object map[string]any) []string {
 			return 0
 		case key == "criteria" || key == "comparisons":
 			return 2
+		case key == "checks" || key == "facts" || key == "data": // what the rest is drawn from
+			return 4
 		case isCompound(object[key]):
 			return 3
 		}
