@@ -42,6 +42,7 @@ type commands struct {
 	Audit     auditCommand     `cmd:"" help:"Try known reward hacks on your rollouts, and report which the recipe pays."`
 	Replay    replayCommand    `cmd:"" help:"Recompute a run or a dump under other weights or another estimator, with no model call."`
 	Calibrate calibrateCommand `cmd:"" help:"Freeze the mean and spread of each reward before training."`
+	Plan      planCommand      `cmd:"" help:"Have a model answer items with calls to image tools, and judge its plans."`
 	Skill     skillCommand     `cmd:"" help:"Check, start or distil an agent skill."`
 	Report    viewCommand      `cmd:"" help:"Write a recorded run as one HTML file that works offline."`
 	Runs      runsCommand      `cmd:"" help:"List, show or prune the recorded runs."`
