@@ -1,7 +1,6 @@
 package assay
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,28 +29,31 @@ func columnImages(v any) (uris []string) {
 // placeImages gives the images of a column to the prompt's placeholders in
 // order, and the rest to its first user message. A prompt with images of its
 // own already has them. written is the prompt as the row gave it.
-func (g *Group) placeImages(images []string, written any) error {
+func (g *Group) placeImages(images []string, written any) {
 	if len(images) == 0 || slices.ContainsFunc(g.Prompt, func(m Message) bool { return len(m.Images) > 0 }) {
-		return nil
+		return
 	}
 	records, ok := written.([]any)
 	if !ok {
 		records = []any{written}
 	}
+	places, total := make([]int, len(g.Prompt)), 0
+	for i, m := range g.Prompt {
+		places[i] = max(emptyImageParts(records[i]), strings.Count(m.Content, imageMark))
+		total += places[i]
+	}
+	if total > len(images) {
+		places = nil // Some marks are mere text, as in a question about SVG, and nothing says which.
+	}
 	placed := 0
-	for i := range g.Prompt {
-		m := &g.Prompt[i]
-		n := max(emptyImageParts(records[i]), strings.Count(m.Content, imageMark))
-		if placed+n > len(images) {
-			return fmt.Errorf("found %d, but the prompt has more placeholders; give an image for each", len(images))
-		}
-		if n > 0 {
+	for i, n := range places {
+		if m := &g.Prompt[i]; n > 0 {
 			m.Images, m.Content = slices.Clone(images[placed:placed+n]), withoutMarks(m.Content, placed, len(images))
 			placed += n
 		}
 	}
 	if placed == len(images) {
-		return nil
+		return
 	}
 	i := slices.IndexFunc(g.Prompt, func(m Message) bool { return m.Role == "user" })
 	// After the last placeholder, so that the images keep their order.
@@ -64,7 +66,6 @@ func (g *Group) placeImages(images []string, written any) error {
 		i, g.Prompt = len(g.Prompt), append(g.Prompt, Message{Role: "user"})
 	}
 	g.Prompt[i].Images = append(g.Prompt[i].Images, images[placed:]...)
-	return nil
 }
 
 // emptyImageParts counts TRL's placeholders in a message.

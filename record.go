@@ -41,9 +41,7 @@ func ParseGroup(record map[string]any) (*Group, error) {
 	if g.Prompt, err = parseMessages(firstOf(record, "prompt"), "user"); err != nil {
 		return nil, within("prompt", err)
 	}
-	if err := g.placeImages(columnImages(firstOf(record, "images", "image")), firstOf(record, "prompt")); err != nil {
-		return nil, within("images", err)
-	}
+	g.placeImages(columnImages(firstOf(record, "images", "image")), firstOf(record, "prompt"))
 	responses, present := record["responses"]
 	list, ok := responses.([]any)
 	switch {

@@ -80,7 +80,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 		opts.Sample = sampleForModels
 	}
 	return interruptible(ctx, func() error {
-		reader, err := c.Reading.open(c.Input, e.NeedsReference())
+		reader, err := c.Reading.open(c.Input, e)
 		if err != nil {
 			return err
 		}

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
+	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/settings"
 )
@@ -40,8 +42,15 @@ func (f *inputFlags) options(needReference bool) (dataset.Options, error) {
 	return opts, nil
 }
 
-func (f *inputFlags) open(name string, needReference bool) (*dataset.Reader, error) {
-	opts, err := f.options(needReference)
+// optionsFor reads of a row what some engines need, of which there may be none.
+func (f *inputFlags) optionsFor(engines ...*engine.Engine) (dataset.Options, error) {
+	opts, err := f.options(slices.ContainsFunc(engines, (*engine.Engine).NeedsReference))
+	opts.ImagesAsWritten = !slices.ContainsFunc(engines, func(e *engine.Engine) bool { return len(e.Usage()) > 0 })
+	return opts, err
+}
+
+func (f *inputFlags) open(name string, engines ...*engine.Engine) (*dataset.Reader, error) {
+	opts, err := f.optionsFor(engines...)
 	if err != nil {
 		return nil, err
 	}

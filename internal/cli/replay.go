@@ -97,7 +97,7 @@ func (c *replayCommand) dump(ctx context.Context, results io.Writer) (_ *replay.
 	if err != nil {
 		return nil, nil, err
 	}
-	reader, err := c.Reading.open(c.Source, false)
+	reader, err := c.Reading.open(c.Source)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -130,7 +130,7 @@ func (c *scoreCommand) checkOutput() error {
 
 func (c *scoreCommand) score(ctx context.Context, e *engine.Engine, record *recording, results io.Writer, r *report) error {
 	start := time.Now()
-	reader, err := c.Reading.open(c.Input, e.NeedsReference())
+	reader, err := c.Reading.open(c.Input, e)
 	if err != nil {
 		return err
 	}

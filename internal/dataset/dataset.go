@@ -42,8 +42,9 @@ type Options struct {
 	MaxDepth int
 	// MaxImageBytes limits the size of an image; 0 means 20 MiB.
 	MaxImageBytes int
-	// KeepImageNames leaves the image files that rows name unread.
-	KeepImageNames bool
+	// ImagesAsWritten is for rows that no model will see. Their images are neither
+	// read nor checked, and decide no grouping, unless Map names their column.
+	ImagesAsWritten bool
 	// Adapter, if not nil, rewrites each row before its columns get their roles.
 	Adapter Adapter
 }
@@ -99,7 +100,7 @@ func open(name string, opts Options, openSource func(records.Options) (*records.
 	}
 	opts.MaxResponses = cmp.Or(opts.MaxResponses, DefaultMaxResponses)
 	r = &Reader{name: name, opts: opts}
-	r.pictures = picture.Loader{MaxBytes: opts.MaxImageBytes, MaxRowBytes: opts.MaxRowBytes, KeepNames: opts.KeepImageNames}
+	r.pictures = picture.Loader{MaxBytes: opts.MaxImageBytes, MaxRowBytes: opts.MaxRowBytes}
 	if r.schema, err = newSchema(opts, &r.notes); err != nil {
 		return nil, err
 	}

@@ -26,6 +26,9 @@ func (r *Reader) moveImages(row row, fields map[string]any) {
 
 // embed returns fields with their images as data URIs, or rejects the row.
 func (r *Reader) embed(row row, fields map[string]any) (map[string]any, error) {
+	if r.schema.skipsImages {
+		return fields, nil
+	}
 	fields, err := r.pictures.Embed(fields)
 	if bad, ok := errors.AsType[*picture.Error](err); ok {
 		return nil, row.reject(bad.Cause, "%s", bad.Detail)

@@ -33,7 +33,7 @@ func TestImages(t *testing.T) {
 		{"a container", `{"prompt": "<image>", "image": "python:3.12", "responses": ["a"]}`, "", "<image>[]1;"},
 		{"mapped", `{"prompt": "Q", "image": "gone.png", "m": {"pic": "GIF"}, "responses": ["a"]}`, "m.pic", "Q[GIF]1;"},
 		{"ignored", `{"prompt": "Q", "image": "gone.png", "responses": ["a"]}`, "none", "Q[]1;"},
-		{"too few", `{"prompt": "<image><image>", "image": "PNG", "responses": ["a"]}`, "", "1!invalid field"},
+		{"marks that cannot all be placeholders", `{"prompt": "<image><image>", "image": "PNG", "responses": ["a"]}`, "", "<image><image>[PNG]1;"},
 		{"a file, from a stream", `{"image": "a.png", "responses": ["a"]}`, "", "1!image address"},
 	} {
 		var opts Options
@@ -56,5 +56,37 @@ func TestImages(t *testing.T) {
 		if r.err != nil || got != c.want {
 			t.Errorf("%s: got %s, %v; want %s", c.name, got, r.err, c.want)
 		}
+	}
+}
+
+func TestImagesAsWritten(t *testing.T) {
+	for _, columns := range []string{
+		`"image": "gone.png"`,
+		`"image": "a.png", "Image": "b.png"`,
+		`"images": ["data:image/svg+xml;utf8,<svg/>"]`,
+		`"pages": [{"images": [{"path": "gone.png"}]}]`,
+		`"prompt": [{"role": "user", "content": [{"type": "image", "image": "gone.png"}]}]`,
+	} {
+		var want map[string]any
+		if err := json.Unmarshal([]byte("{"+columns+"}"), &want); err != nil {
+			t.Fatal(err)
+		}
+		r := read(strings.NewReader(`{"responses": ["a"], `+columns+`}`), Options{ImagesAsWritten: true})
+		if r.err != nil || len(r.groups) != 1 {
+			t.Fatalf("%s: got %v, %v", columns, r.items, r.err)
+		}
+		for key, v := range want {
+			if got := r.groups[0].Fields[key]; fmt.Sprint(got) != fmt.Sprint(v) {
+				t.Errorf("%s: %s became %v", columns, key, got)
+			}
+		}
+	}
+
+	const drawings = "prompt,image,response\nQ,a.png,a\nQ,b.png,b\n"
+	if r := read(strings.NewReader(drawings), Options{ImagesAsWritten: true}); len(r.groups) != 1 || len(r.groups[0].Rollouts) != 2 {
+		t.Errorf("images divided a group: %v, %v", r.items, r.err)
+	}
+	if r := read(strings.NewReader(drawings), Options{ImagesAsWritten: true, Map: map[string]string{"images": "image"}}); len(r.groups) != 0 {
+		t.Errorf("a mapped column went unread: %v", r.items)
 	}
 }

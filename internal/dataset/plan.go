@@ -92,7 +92,7 @@ func (s *schema) assign(p *plan, free []column) error {
 		return slices.ContainsFunc(p.columns[:], func(taken column) bool { return taken.name == c.name })
 	})
 	for r := range numRoles {
-		if _, isMapped := s.mapped[r]; isMapped {
+		if _, isMapped := s.mapped[r]; isMapped || r == images && s.skipsImages {
 			continue
 		}
 		p.columns[r], errs[r] = choose(r, free, r.String(), usualNames[r]...)

@@ -17,6 +17,7 @@ type schema struct {
 
 	mapped      map[role]string
 	oneResponse bool     // --map said response, not responses
+	skipsImages bool     // they stay as written
 	paths       []string // nested columns that could have a role
 	plans       []*plan
 }
@@ -43,6 +44,7 @@ func newSchema(opts Options, n *notes) (*schema, error) {
 		}
 		s.mapped[r] = name
 	}
+	s.skipsImages = opts.ImagesAsWritten && s.mapped[images] == ""
 	return s, nil
 }
 

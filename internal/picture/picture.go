@@ -32,8 +32,6 @@ type Loader struct {
 	MaxBytes, MaxRowBytes int
 	// NoAddresses refuses http and https addresses, which otherwise pass unread.
 	NoAddresses bool
-	// KeepNames lets the names of files pass unread, for rows that no model will see.
-	KeepNames bool
 
 	recent      map[string]string // URIs by file name, so that neighbouring rows share their memory
 	recentBytes int
@@ -109,12 +107,11 @@ func hasScheme(text, scheme string) bool {
 func isAddress(text string) bool { return hasScheme(text, "http://") || hasScheme(text, "https://") }
 
 // Those that we refuse are here too, so that they are not silently left out.
-var extensions = []string{".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".svg", ".tif", ".tiff", ".avif", ".heic"}
+var extensions = []string{".png", ".jpg", ".jpeg", ".jfif", ".gif", ".webp", ".bmp", ".svg", ".tif", ".tiff", ".avif", ".heic"}
 
-// suggestsImage tells a picture from what else a column called image may hold, such as "python:3.12".
+// suggestsImage tells a picture from what else a column called image may hold, such as "python:3.12" or "/opt/env.sif".
 func suggestsImage(text string) bool {
 	return hasScheme(text, "data:") || hasScheme(text, "file:") || isAddress(text) || encodedType(text) != "" ||
-		strings.HasPrefix(text, "/") || strings.HasPrefix(text, "./") || strings.HasPrefix(text, "../") ||
 		slices.Contains(extensions, strings.ToLower(filepath.Ext(text)))
 }
 

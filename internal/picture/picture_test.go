@@ -64,6 +64,8 @@ func TestEmbed(t *testing.T) {
 		`{"content": [{"type": "image", "source": {"data": "B64"}}]}`:               part,
 		`{"Query_Images": {"ID": 1, "Data": "a.png"}}`:                              `{"Query_Images": {"id": 1, "data": "URI"}}`,
 		`{"content": [{"type": "image"}]}`:                                          "",
+		`{"image": "/opt/env.sif"}`:                                                 "",
+		`{"docker_images": [{"path": "library/python"}]}`:                           "",
 		`{"image": "python:3.12"}`:                                                  "",
 		`{"image": "https://example.invalid/a"}`:                                    "",
 		`{"extra": {"image": "gone.png", "images": ["gone.png"]}}`:                  "",

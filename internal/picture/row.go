@@ -154,7 +154,8 @@ func (w *walk) nested(v any) (any, *Error) {
 	if list, ok := v.([]any); ok {
 		return each(list, w.nested)
 	}
-	if object := lowered(v); object["data"] == nil && object["bytes"] == nil && object["path"] == nil {
+	object := lowered(v)
+	if path, _ := object["path"].(string); object["data"] == nil && object["bytes"] == nil && !suggestsImage(path) {
 		return nil, nil
 	}
 	return w.labelled(v)
@@ -217,8 +218,6 @@ func (w *walk) uri(text string) (string, *Error) {
 		return text, nil
 	case hasScheme(text, "data:") || encodedType(text) != "" || len(text) > longestName:
 		return w.embedded(text)
-	case w.KeepNames:
-		return text, nil
 	}
 	limit := cmp.Or(w.MaxRowBytes, defaultMaxRowBytes)
 	if w.fileBytes <= limit {

@@ -114,11 +114,13 @@ func (s *Server) parse(c *call, record any) (*assay.Group, []byte, error) {
 	if fields["step"] == nil && c.step != nil {
 		fields["step"] = c.step
 	}
-	// With no folder, it reads no file.
-	pictures := picture.Loader{MaxBytes: s.ImageBytes, NoAddresses: s.forwards, KeepNames: !s.forwards}
-	fields, err := pictures.Embed(fields)
-	if err != nil {
-		return nil, nil, err
+	if s.forwards {
+		// With no folder, it reads no file.
+		pictures := picture.Loader{MaxBytes: s.ImageBytes, NoAddresses: true}
+		var err error
+		if fields, err = pictures.Embed(fields); err != nil {
+			return nil, nil, err
+		}
 	}
 	var input []byte
 	if s.Store != nil && !s.NoInputs || len(c.body) > s.RowBytes {

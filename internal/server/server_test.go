@@ -164,6 +164,11 @@ func TestNoAddressReachesAModel(t *testing.T) {
 	}
 }
 
+func TestAnImageThatGoesNowhereCostsNoGroup(t *testing.T) {
+	r := start(t, "rewards: {correct: {type: math}}", options{})
+	r.has(r.do(200, "POST /v1/score", `{"groups": [{"reference": "4", "responses": ["4"], "image": "data:image/svg+xml;utf8,<svg/>"}]}`), `"advantage"`)
+}
+
 func TestARetryIsFree(t *testing.T) {
 	var runs atomic.Int32
 	judge := &mock.Server{Record: true}

@@ -19,7 +19,7 @@ var groupColumns = []string{"responses", "response", "completions", "completion"
 
 // groups reads the current file as `assay score` does. Each rollout is a trajectory.
 func (im *importer) groups() error {
-	r, err := dataset.Open(im.path, dataset.Options{KeepImageNames: true})
+	r, err := dataset.Open(im.path, dataset.Options{ImagesAsWritten: true})
 	if err != nil {
 		return err
 	}
