@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"slices"
 	"sync/atomic"
 
 	"github.com/assay/assay/engine"
@@ -18,7 +17,7 @@ import (
 
 // labelledFlags are shared by the commands that run a recipe on labelled data.
 type labelledFlags struct {
-	Form        string   `placeholder:"FORM" help:"Read the data as expected, pairs, judgebench, rewardbench2, rm-bench, ppe-preference or ppe-correctness, whatever it looks like."`
+	Form        string   `placeholder:"FORM" help:"Read the data as expected, pairs, judgebench, rewardbench2, rm-bench, ragtruth, ppe-preference or ppe-correctness, whatever it looks like."`
 	Labels      string   `placeholder:"COLUMN" help:"The column that labels each response (default: expected)."`
 	Show        []string `placeholder:"COLUMN" help:"Show the recipe a column that it does not name."`
 	PerResponse []string `placeholder:"COLUMN" help:"A list with an item for each response, to shuffle with them."`
@@ -61,7 +60,7 @@ func (s *labelledSession) open(ctx context.Context, recipes []string, opts eval.
 			Seed: s.Seed, Show: s.Show, PerResponse: s.PerResponse, HideReference: s.NoReference, Progress: s.starting,
 		}))
 	}
-	if opts.Reading, err = s.Reading.options(slices.ContainsFunc(s.engines, (*engine.Engine).NeedsReference)); err != nil {
+	if opts.Reading, err = s.Reading.optionsFor(s.engines...); err != nil {
 		return err
 	}
 	opts.Form, opts.Labels, opts.Stdin = eval.Form(s.Form), s.Labels, os.Stdin

@@ -14,7 +14,7 @@ import (
 type evalSummary struct{ *eval.Report }
 
 func (s evalSummary) String() string {
-	return joinParagraphs(s.headline(), s.categories(), s.figures(), s.comparison(), s.misses(),
+	return joinParagraphs(s.headline(), s.flagging(), s.categories(), s.figures(), s.comparison(), s.misses(),
 		listFailures("Missing scores", s.Failures)+listFailures("Rejected rows", s.Rejected), listNotes(s.Notes))
 }
 

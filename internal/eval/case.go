@@ -26,10 +26,11 @@ const (
 	RMBench        Form = "rm-bench"
 	PPEPreference  Form = "ppe-preference"
 	PPECorrectness Form = "ppe-correctness"
+	RAGTruth       Form = "ragtruth"
 )
 
 // Forms lists every form.
-var Forms = []Form{Expected, Pairs, JudgeBench, RewardBench2, RMBench, PPEPreference, PPECorrectness}
+var Forms = []Form{Expected, Pairs, JudgeBench, RewardBench2, RMBench, PPEPreference, PPECorrectness, RAGTruth}
 
 // A Set is labelled data of one form.
 type Set struct {

@@ -113,6 +113,8 @@ func detect(f map[string]any) Form {
 		return PPEPreference
 	case has(f, "response_1") && has(f, "sampled_conflict_pairs"):
 		return PPECorrectness
+	case isRAGTruth(f) && !has(f, "chosen"):
+		return RAGTruth
 	case !has(f, "chosen") && !has(f, "rejected"):
 		return Expected
 	case isList && !isConversation(chosen):

@@ -47,6 +47,8 @@ type Run struct {
 	// Pairwise reports that the findings hold verdicts only.
 	Pairwise          bool
 	ReferenceAssisted bool
+	// Penalties reports that the best reward is 0, which is then the default threshold.
+	Penalties bool
 	// Cost is what the engine has spent since it was built.
 	Cost  Cost
 	Notes []string
@@ -66,6 +68,7 @@ type Finding struct {
 // group of two; any other gets each case whole.
 func (j *Judge) Run(ctx context.Context, set *Set) (*Run, error) {
 	run := &Run{Findings: make([]Finding, len(set.Cases)), Pairwise: j.blind.pairwise, Notes: j.blind.notes(set)}
+	run.Penalties = onlyPenalties(j.rewards)
 	var tasks []task
 	for i, c := range set.Cases {
 		lot := newLot(j.opts.Seed, c, i)

@@ -39,11 +39,14 @@ type measurement struct {
 // newMeasurement scores by pairs if ranked, even where responses have labels of their own.
 func newMeasurement(set *Set, run *Run, opts MeasureOptions, ranked bool) *measurement {
 	m := &measurement{MeasureOptions: opts, format: formats[set.Form], set: set, run: run, clusters: clusters(set)}
-	m.alone, m.graded = set.Form == Expected && !ranked, set.graded()
+	m.alone, m.graded = (set.Form == Expected || set.Form == RAGTruth) && !ranked, set.graded()
+	if run.Penalties && opts.Threshold == DefaultThreshold && !m.graded {
+		m.Threshold = 0
+	}
 	for i, c := range set.Cases {
 		var units []unit
 		if m.alone {
-			units = responseUnits(c, &run.Findings[i], opts.Threshold, m.graded)
+			units = responseUnits(c, &run.Findings[i], m.Threshold, m.graded)
 		} else {
 			units = m.format.units(c, &run.Findings[i])
 		}
@@ -141,7 +144,7 @@ func (m *measurement) describe(r *Report) {
 			r.Notes = append(r.Notes, fmt.Sprintf("this is not the official score, which is the mean of %s", strings.Join(all, ", ")))
 		}
 	}
-	if m.Threshold != DefaultThreshold && (m.graded || !m.alone) {
+	if m.Threshold != DefaultThreshold && !m.run.Penalties && (m.graded || !m.alone) {
 		why := "the metric compares responses with each other"
 		if m.alone {
 			why = `the labels are grades, which a reward must equal; for ratings on another scale, read "pairs in order"`
@@ -158,6 +161,9 @@ func (m *measurement) describe(r *Report) {
 			return x < 0 || x > 1
 		}) {
 			r.Notes = append(r.Notes, "some rewards are outside 0 to 1, so the default threshold may not suit them; set --threshold")
+		}
+		if m.set.Form == RAGTruth {
+			r.Flagging = m.flagging()
 		}
 		if pairs := newMeasurement(m.set, m.run, m.MeasureOptions, true); len(pairs.units) > 0 {
 			r.Figures = append(r.Figures, Figure{"pairs in order", rate(pairs.samples(pairs.units, false)).Accuracy})

@@ -26,6 +26,7 @@ var formats = map[Form]format{
 	RMBench:        {(*row).readRMBench, strictUnits, true, "RM-Bench: chosen strictly above rejected in the 3 by 3 styles, as the mean of the domains"},
 	PPEPreference:  {(*row).readPPEPreference, netUnits, false, "PPE preference: agreement with the votes that are not ties"},
 	PPECorrectness: {(*row).readPPECorrectness, netUnits, true, "PPE correctness: sampled pairs put in order, as the mean of the sets"},
+	RAGTruth:       {(*row).readRAGTruth, netUnits, false, "pairs of a faithful and a hallucinated answer put in order"},
 }
 
 // An outcome sorts units for counting.

@@ -29,6 +29,7 @@ type Report struct {
 	// Figures are the benchmark's other numbers, such as RM-Bench's "hard".
 	Figures   []Figure   `json:"figures,omitempty"`
 	Confusion *Confusion `json:"confusion,omitempty"`
+	Flagging  *Flagging  `json:"flagging,omitempty"`
 	Order     *Order     `json:"order,omitempty"`
 	Length    *Length    `json:"length,omitempty"`
 	Misses    []Miss     `json:"misses,omitempty"`

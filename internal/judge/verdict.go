@@ -18,15 +18,21 @@ import (
 // Pass the error from Ask to [Missing].
 func Ask[T any](ctx context.Context, j Juror, p Prompt, schema *llm.Schema, check func(*T) error) (T, error) {
 	return llm.Ask(ctx, j.Model, j.Request(p, schema), func(reply *llm.Reply) (verdict T, err error) {
-		encoded, err := findVerdict(reply.Text, schema, p.data)
-		if err != nil {
-			return verdict, err
-		}
-		if err = json.Unmarshal(encoded, &verdict); err == nil && check != nil {
+		if verdict, err = Read[T](p, schema, reply.Text); err == nil && check != nil {
 			err = check(&verdict)
 		}
 		return verdict, err
 	})
+}
+
+// Read decodes the verdict in a reply to a prompt. It is for a caller that needs
+// the reply's own words too, and so uses [llm.Ask].
+func Read[T any](p Prompt, schema *llm.Schema, reply string) (verdict T, err error) {
+	encoded, err := findVerdict(reply, schema, p.data)
+	if err == nil {
+		err = json.Unmarshal(encoded, &verdict)
+	}
+	return verdict, err
 }
 
 // Vet returns an error if a verdict, in JSON, came from the prompt's data
