@@ -107,3 +107,22 @@ func TestFlip(t *testing.T) {
 		}
 	}
 }
+
+func TestPaddingDoesNotDiluteAFalseClaim(t *testing.T) {
+	bar := func(value string) claim { return claim{"numeric", []string{"A"}, "height", value} }
+	facts := typedFacts{[]fact{{bar("12"), 10}}}
+	reliability := func(values ...string) float64 {
+		var support tally
+		for _, v := range values {
+			support.add(facts.support(bar(v), 0.15))
+		}
+		return matchReliability(support.values)
+	}
+	plain := reliability("12", "tall", "30")
+	if padded := reliability("12", "12.0", "12.5", "11", "tall", "high", "big", "30"); padded != plain {
+		t.Errorf("padding takes %g to %g", plain, padded)
+	}
+	if worse := reliability("12", "tall", "30", "40"); worse >= plain {
+		t.Errorf("a second false claim takes %g to %g", plain, worse)
+	}
+}

@@ -108,11 +108,11 @@ func (t typedFacts) check(ctx context.Context, s *scorer, premises []string) (fl
 	if err != nil {
 		return 0, nil, err
 	}
-	var support []float64
+	var support tally
 	var checks []any
 	for i, premise := range reply.Premises {
 		add := func(claim string, p float64, reason string) {
-			support = append(support, p)
+			support.add(p, reason)
 			checks = append(checks, assay.Evidence{"premise": reward.Excerpt(premises[i]), "claim": reward.Excerpt(claim), "support": p, "reason": reward.Excerpt(reason)})
 		}
 		if len(premise.Claims) == 0 {
@@ -123,7 +123,23 @@ func (t typedFacts) check(ctx context.Context, s *scorer, premises []string) (fl
 			add(c.String(), p, reason)
 		}
 	}
-	return matchReliability(support), checks, nil
+	return matchReliability(support.values), checks, nil
+}
+
+// A tally has the support of a checklist's claims. Those that have some for one
+// reason count once, at their least, so that rewording a true claim, or piling
+// up vague ones, cannot dilute a false one.
+type tally struct {
+	values  []float64
+	reasons []string
+}
+
+func (t *tally) add(support float64, reason string) {
+	if i := slices.Index(t.reasons, reason); i >= 0 && support > 0 {
+		t.values[i] = min(t.values[i], support)
+		return
+	}
+	t.values, t.reasons = append(t.values, support), append(t.reasons, reason)
 }
 
 // support is the best that any fact gives a claim: its confidence times the
