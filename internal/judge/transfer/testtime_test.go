@@ -111,7 +111,7 @@ func TestExampleRowsHoldTheWritersPrompt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for i, m := range (judge.Juror{}).Request(WriterPrompt(pair), nil).Messages {
+		for i, m := range (judge.Juror{}).Request(taggedPrompt(judge.NewPrompt(writerInstructions), pair), nil).Messages {
 			if want := strings.Join(m.Text, ""); g.Prompt[i].Content != want {
 				t.Errorf("%s: message %d should be %q", g.ID, i, want)
 			}

@@ -18,13 +18,8 @@ var (
 	tagsForm string
 )
 
-// WriterPrompt returns our prompt for a judgement of a pair, in the form that [Parse] reads.
-func WriterPrompt(p Pair) judge.Prompt {
-	return taggedPrompt(judge.NewPrompt(writerInstructions), p)
-}
-
-// taggedPrompt alters a judgement's tags in the responses, so that a writer
-// that quotes one does not give its verdict.
+// taggedPrompt asks for a judgement in the form that [Parse] reads. It alters
+// such tags in the responses, so that a writer that quotes one does not give its verdict.
 func taggedPrompt(instructions judge.Prompt, p Pair) judge.Prompt {
 	for i, response := range p.Responses {
 		p.Responses[i] = anyTag().ReplaceAllStringFunc(response, func(tag string) string { return "‹" + tag[1:] })
