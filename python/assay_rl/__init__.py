@@ -5,6 +5,16 @@ with Assay("math") as assay:
 """
 
 from assay_rl._client import Assay
-from assay_rl._types import AssayError, Recipe, Result, Reward, Rollout, Score
+from assay_rl._types import AssayError, Recipe, Result, Reward, Rollout, Score, Span, Trajectory
 
-__all__ = ["Assay", "AssayError", "Recipe", "Result", "Reward", "Rollout", "Score"]
+__all__ = [
+    "Assay",
+    "AssayError",
+    "Recipe",
+    "Result",
+    "Reward",
+    "Rollout",
+    "Score",
+    "Span",
+    "Trajectory",
+]

@@ -11,6 +11,22 @@ class AssayError(RuntimeError):
         self.status = status
 
 
+class Span(TypedDict):
+    """What `text[start:end]` of a rollout earned."""
+
+    start: int
+    end: int
+    value: float
+
+
+class Trajectory(TypedDict):
+    """Another role's conversation, whose last message is the one to train, and its reward."""
+
+    role: str
+    messages: list[dict[str, Any]]
+    reward: float
+
+
 class _Score(TypedDict):
     value: float | None
 
@@ -23,6 +39,8 @@ class Score(_Score, total=False):
     skipped: bool
     unsettled: bool
     evidence: dict[str, Any]
+    spans: list[Span]
+    trajectories: list[Trajectory]
 
 
 class _Rollout(TypedDict):

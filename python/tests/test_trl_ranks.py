@@ -134,3 +134,13 @@ def test_a_failure_reaches_every_rank(ranks, scenario, said, status):
     assert first == second
     assert said in first["message"]
     assert first["status"] == status
+
+
+def test_each_trajectory_is_trained_on_one_rank(ranks):
+    first, second = (
+        [[words, round(advantage, 3)] for words, advantage in rank["generated"][0][6:]]
+        for rank in ranks["roles"]
+    )
+    assert first == support.CHECKED[::2]
+    assert second == [support.CHECKED[1], [[], 0]]
+    assert [len(rank["trained_on"]) for rank in ranks["roles"]] == [8, 8]

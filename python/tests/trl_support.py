@@ -51,8 +51,29 @@ class Watched(Assay):
         return results
 
 
+# The rows that WithChecker's trajectories should become.
+CHECKED = [[["B", "B", "<eos>"], 1], [["B"] * 8 + ["<eos>"], 0], [["A", "<eos>"], -1]]
+
+
+class WithChecker(Watched):
+    """Adds a checker's trajectory to each of three groups, and one of a role that is not wanted."""
+
+    def score(self, groups, **options):
+        results = super().score(groups, **options)
+        for result, (words, reward) in zip(results, CHECKED, strict=True):
+            messages = [
+                {"role": "user", "content": "1 2 3"},
+                {"role": "assistant", "content": " ".join(words[:-1])},
+            ]
+            result["rollouts"][0]["scores"]["says"]["trajectories"] = [
+                {"role": role, "messages": messages, "reward": reward - 1}
+                for role in ("checker", "other")
+            ]
+        return results
+
+
 def tokenizer():
-    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}))
+    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "A"))
     core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     return PreTrainedTokenizerFast(
         tokenizer_object=core,

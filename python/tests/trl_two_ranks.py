@@ -60,6 +60,13 @@ def functions():
         return report(trainer, assay) | {"table": _table(trainer)}
 
 
+def roles():
+    with support.WithChecker(support.RECIPE) as assay:
+        trainer = support.build(AssayGRPOTrainer, assay, args=config(), roles=["checker"])
+        trainer.train()
+        return report(trainer, assay)
+
+
 def _table(trainer):
     return {name: list(values) for name, values in trainer._logs["rewards"].items()}
 
@@ -89,6 +96,7 @@ def main():
         "bad row": failure(train_dataset=binary, columns=["blob"]),
         "subclass": subclass(),
         "functions": functions(),
+        "roles": roles(),
     }
     Path(f"rank{RANK}.json").write_text(json.dumps(seen))
 

@@ -8,7 +8,7 @@ docs/trl.md is the manual.
 import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from assay_rl import Assay, Recipe, Result, Rollout
 from assay_rl.trainers._shared import metrics, require_hook, require_version, rollouts_of
@@ -19,6 +19,7 @@ require_version("trl", at_least="1.16", below="1.21")
 import torch  # noqa: E402
 from trl import GRPOConfig, GRPOTrainer  # noqa: E402
 
+from assay_rl.trainers import _trl_roles  # noqa: E402
 from assay_rl.trainers._trl_groups import Encoder, Sample  # noqa: E402
 from assay_rl.trainers._trl_ranks import on_first_rank, own_part, score_batch  # noqa: E402
 
@@ -46,6 +47,10 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
         columns: The other columns to send. By default, all that are JSON.
         reward_funcs: Your own TRL reward functions. The recipe must have a `given` reward of
             each one's name.
+        roles: Other roles that the policy plays, such as "checker". Their `trajectories`, from
+            any score, are trained in the same batch.
+        role_reward: Whether a trajectory's advantage acts on its whole last turn, or only on
+            that turn's last token.
         kwargs: GRPOTrainer's other arguments.
     """
 
@@ -57,6 +62,8 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
         reference: str | None = None,
         columns: Sequence[str] | None = None,
         reward_funcs: Any = None,
+        roles: Sequence[str] = (),
+        role_reward: Literal["completion", "last_token"] = "completion",
         **kwargs: Any,
     ) -> None:
         require_hook(GRPOTrainer, "_generate_and_score_completions", ["inputs"])
@@ -67,11 +74,18 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
         )
         if not isinstance(assay, Assay):
             raise TypeError(f'assay is an Assay, as in Assay("recipe.yaml"), not {assay!r}')
+        if role_reward not in ("completion", "last_token"):
+            raise ValueError(f'role_reward is "completion" or "last_token", not {role_reward!r}')
         if (args := kwargs.get("args")) is not None:
             _refuse_replaced_settings(args)
             _refuse_dropped_columns(args)
         super().__init__(model, reward_funcs=reward_funcs or _placeholder, **kwargs)
         _require_attributes(self, "_logs", "_metrics", "reward_func_names", *_SAMPLING_ATTRIBUTES)
+
+        self._roles = [roles] if isinstance(roles, str) else list(roles)
+        self._role_reward = role_reward
+        if self._roles and self.beta != 0 and self.ref_model is None:
+            raise ValueError("roles with beta need a reference model, which PEFT lacks: use beta=0")
 
         recipe = on_first_rank(assay.describe)
         _require_given(recipe, [n for n in self.reward_func_names if n != _placeholder.__name__])
@@ -99,7 +113,20 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
         batch: dict[str, Any] = super()._generate_and_score_completions(inputs)
         results = _score(self, self._assay, self._encoder, self._take_samples(batch))
         self._replace_logs(results)
-        return batch | self._loss_inputs(own_part(rollouts_of(results)))
+        rollouts = rollouts_of(results)
+        batch |= self._loss_inputs(own_part(rollouts))
+        return self._with_roles(batch, rollouts) if self.model.training else batch
+
+    def _with_roles(self, batch: dict[str, Any], rollouts: Sequence[Rollout]) -> dict[str, Any]:
+        trajectories = _trl_roles.by_role(rollouts, self._roles)
+        series = self._metrics["train"]
+        for role, played in trajectories.items():
+            series[f"assay/roles/{role}/count"].append(len(played))
+            if played:
+                mean = statistics.fmean(trajectory["reward"] for trajectory in played)
+                series[f"assay/roles/{role}/reward"].append(mean)
+        last_token = self._role_reward == "last_token"
+        return _trl_roles.extend(self, batch, trajectories, last_token=last_token)
 
     def _loss_inputs(self, rollouts: Sequence[Rollout]) -> dict[str, torch.Tensor]:
         """Gives tensors with a row for each local completion, which TRL shuffles with the rest."""
