@@ -32,7 +32,7 @@ type Config struct {
 	Body    any    `key:"body" help:"Fields to add to every request, such as {reasoning_effort: low}. A null leaves one of ours out."`
 
 	Revision string `key:"revision" help:"Names the weights in the cache key, in place of the URL. Change it when they change."`
-	Cache    string `key:"cache" default:"always" enum:"always,step,off" help:"When a stored reply may be used again. Use step for a model that changes during training."`
+	Cache    string `key:"cache" enum:"always,step,off" help:"When a stored reply may be used again. Use step for a model that changes during training. Without it always, or step where a reward returns the model's turns for training."`
 	Price    Price  `key:"price" help:"The cost of a million tokens, as {input, cached_input, output}."`
 	Budget   Budget `key:"budget" help:"What one run may spend, as {calls, tokens, cost}. Reaching any of them stops the run."`
 

@@ -117,6 +117,8 @@ type Scope struct {
 	Rates *Rates
 	// Used, if not nil, is told of each addition to a model's usage.
 	Used func(model string, u Usage)
+
+	policy bool
 }
 
 type scopeKey struct{}
@@ -124,6 +126,14 @@ type scopeKey struct{}
 // WithScope returns a context whose calls belong to the scope.
 func WithScope(ctx context.Context, s Scope) context.Context {
 	return context.WithValue(ctx, scopeKey{}, s)
+}
+
+// AsPolicy returns a context for calls to a model that may be the one in
+// training. Within a step, they default to `cache: step`.
+func AsPolicy(ctx context.Context) context.Context {
+	s := scopeOf(ctx)
+	s.policy = s.Step != nil
+	return WithScope(ctx, s)
 }
 
 func scopeOf(ctx context.Context) Scope {

@@ -383,6 +383,21 @@ func TestCacheKey(t *testing.T) {
 	}
 }
 
+func TestThePolicyIsCachedByStepUnlessTold(t *testing.T) {
+	for keys, want := range map[string]int{"": 2, "cache: always": 1} {
+		server := &mock.Server{Script: echo}
+		m := connect(t, server, keys, new(memoryCache))
+		for _, step := range []int64{1, 1, 2} {
+			if _, err := ask(llm.AsPolicy(llm.WithScope(t.Context(), llm.Scope{Step: &step})), m, request("x")); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := server.Stats().Requests; got != want {
+			t.Errorf("%q: %d requests, want %d", keys, got, want)
+		}
+	}
+}
+
 func TestIdenticalCallsInFlightAreMadeOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := &mock.Server{Script: echo, Latency: aSecond}

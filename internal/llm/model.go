@@ -267,8 +267,8 @@ func (m *Model) cacheKey(ctx context.Context, c call) [32]byte {
 	buffer := buffers.Get().(*[]byte)
 	defer buffers.Put(buffer)
 	b := fmt.Appendf((*buffer)[:0], "%s %s %d\n", m.identity, c.path(), c.sample())
-	if m.config.Cache == "step" {
-		b = append(b, scopeOf(ctx).String()...)
+	if scope := scopeOf(ctx); m.config.Cache == "step" || m.config.Cache == "" && scope.policy {
+		b = append(b, scope.String()...)
 	}
 	*buffer = c.appendBody(b, m.name, 0)
 	return sha256.Sum256(*buffer)

@@ -190,5 +190,6 @@ func (s *Schema) conform(v any, path string) (_ any, err error) {
 // that does that has not read the data, whatever verdict follows.
 func (s *Schema) isPlaceholder(text string) bool {
 	inner, bracketed := strings.CutPrefix(strings.TrimSpace(text), "<")
-	return bracketed && strings.EqualFold(strings.TrimPrefix(strings.ToLower(strings.TrimSuffix(inner, ">")), "text: "), s.hint)
+	// A short hint, such as "the answer", could be a model's own words.
+	return (bracketed || strings.Count(s.hint, " ") >= 2) && strings.EqualFold(strings.TrimPrefix(strings.ToLower(strings.TrimSuffix(inner, ">")), "text: "), s.hint)
 }

@@ -12,6 +12,9 @@ func TestACopiedPlaceholderIsNoReply(t *testing.T) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
+	if _, err := Text("one thing seen").Conform("One thing seen"); err == nil {
+		t.Error("a long hint without its brackets was taken for a reply")
+	}
 }
 
 func TestWholeTextIsNeverBounded(t *testing.T) {

@@ -89,6 +89,9 @@ func (s *scorer) Floor() float64 { return s.value(gradedFaults) }
 
 // Score implements [assay.Scorer].
 func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error) {
+	if s.Trajectories {
+		ctx = llm.AsPolicy(ctx)
+	}
 	documents, unusable := readDocuments(g, s.DocumentsField)
 	var proposing, checking judge.Prompt
 	if unusable == nil {
