@@ -66,6 +66,8 @@ func TestRewards(t *testing.T) {
 		{"", "Ash has 1201. Cedar has 8.", "fault", -1},
 		{"penalty: graded", "Ash has 1201. Cedar has 7.", "fault", -0.1},
 		{"penalty: graded", "Ash has 1201. Cedar has 8. Cedar has 8.", "fault", -0.2},
+		{"", "Cedar has 7. Elm has unknown.", "supported", 0},
+		{"", "Elm has unknown.", "no_claims", -1},
 		{"", "Elm has 3.", "fault", -1},
 		{"", "Dove has steel.", "fault", -1},
 		{"", "Dove has wood.", "supported", 0},
@@ -176,6 +178,8 @@ func TestMatchers(t *testing.T) {
 		{"0.01", "0.09", false, true}, {"3.14", "3.2", false, true}, {"10k", "10", false, true}, {"1,5", "15", false, true},
 		{"", "", false, true}, {"10k", "10000", true, false}, {"$5", "5", true, false}, {"1.1", "1.2", false, true},
 		{"2.5", "2.6", false, false}, {"$5", "€5", false, false}, {"-5", "5", false, false}, {"-$1.5m", "−1,500,000", true, false},
+		{"5M", "5", false, false}, {"5M", "5 million", true, false}, {"$5b", "$5", false, false}, {"2B", "2bn", true, false},
+		{"5m", "5", true, false}, {"–5", "5", false, false}, {"–5", "-5", true, false}, {"5–7", "5 to 7", true, false},
 		{"5 m", "5 million", false, false}, {"3万", "30000", true, false}, {"5-7", "5", false, false}, {"0.50", ".5", true, true},
 	} {
 		if exact, loose := matchNumbers(c.a, c.b), matchLoosely(c.a, c.b); exact != c.exact || loose != c.loose {

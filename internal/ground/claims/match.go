@@ -56,7 +56,7 @@ func matchLoosely(claimed, answer string) bool {
 	return x == y
 }
 
-// declines reports whether the checker gave no answer, or said that the documents have none.
+// declines reports whether an answer is blank, or says that the documents have none.
 func declines(answer string) bool {
 	var plain []string
 	for _, w := range words(answer) {

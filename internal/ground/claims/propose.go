@@ -51,7 +51,8 @@ func (s *scorer) propose(ctx context.Context, p judge.Prompt, answer string) (cl
 	}
 	proposed, err := judge.Ask(ctx, s.proposer, p.Data("response", answer), s.proposal, (*proposal).vet)
 	for _, c := range proposed.Claims {
-		if len(words(c.Answer)) == 0 || s.numbersOnly() && len(numbers(c.Answer)) == 0 {
+		// To say that something is not stated is no claim: no checker could bear it out.
+		if declines(c.Answer) || s.numbersOnly() && len(numbers(c.Answer)) == 0 {
 			continue
 		}
 		c = claim{blankOut(oneLine(c.Question), c.Answer), oneLine(c.Answer)}

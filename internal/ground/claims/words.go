@@ -21,17 +21,17 @@ type word struct {
 }
 
 // numeral matches a sign, a currency, another place for the sign, digits, a scale and a percent sign.
-var numeral = regexp.MustCompile(`^([-−+]?)(?:(\p{Sc}) ?([-−]?))?(\d{1,3}(?:,\d{3}){1,20}\b(?:\.\d{1,64})?|\d{1,64}(?:\.\d{1,64})?|\.\d{1,64})` +
-	`((?i: ?(?:thousand|million|billion|trillion|bn)\b|[km]\b)|[万亿])?((?i: ?%| ?per ?cent\b))?`)
+var numeral = regexp.MustCompile(`^([-−–+]?)(?:(\p{Sc}) ?([-−–]?))?(\d{1,3}(?:,\d{3}){1,20}\b(?:\.\d{1,64})?|\d{1,64}(?:\.\d{1,64})?|\.\d{1,64})` +
+	`((?i: ?(?:thousand|million|billion|trillion|bn)\b|[kmb]\b)|[万亿])?((?i: ?%| ?per ?cent\b))?`)
 
-var scales = map[string]int64{"k": 1e3, "thousand": 1e3, "万": 1e4, "m": 1e6, "million": 1e6, "亿": 1e8, "bn": 1e9, "billion": 1e9, "trillion": 1e12}
+var scales = map[string]int64{"k": 1e3, "thousand": 1e3, "万": 1e4, "m": 1e6, "million": 1e6, "亿": 1e8, "b": 1e9, "bn": 1e9, "billion": 1e9, "trillion": 1e12}
 
 // readNumber reads the number that starts at an offset, if one does.
 func readNumber(text string, at int) (word, bool) {
 	first, _ := utf8.DecodeRuneInString(text[at:])
 	before, _ := utf8.DecodeLastRuneInString(text[:at])
 	// After a letter or digit, a dash is a hyphen and a dot a full stop.
-	opens := strings.ContainsRune("-−+.", first) && !isLetter(before) && !unicode.IsDigit(before) && before != '%'
+	opens := strings.ContainsRune("-−–+.", first) && !isLetter(before) && !unicode.IsDigit(before) && before != '%'
 	if !opens && !unicode.IsDigit(first) && !unicode.Is(unicode.Sc, first) {
 		return word{}, false
 	}
@@ -43,7 +43,7 @@ func readNumber(text string, at int) (word, bool) {
 	w := word{isNumber: true, unit: currency, start: at, end: at + len(m[0])}
 	value, _ := new(big.Rat).SetString(strings.ReplaceAll(digits, ",", ""))
 	switch {
-	case scale == "m" && currency == "": // it may be metres
+	case (m[5] == "m" || m[5] == "b") && currency == "": // it may be metres, or a label
 		w.end -= len(scale) + len(percent)
 	case scale != "":
 		value.Mul(value, big.NewRat(scales[scale], 1))
@@ -51,7 +51,7 @@ func readNumber(text string, at int) (word, bool) {
 	if percent != "" {
 		w.unit += "%"
 	}
-	if strings.ContainsAny(sign, "-−") {
+	if strings.ContainsAny(sign, "-−–") {
 		value.Neg(value)
 	}
 	w.text = value.RatString()
