@@ -1,12 +1,20 @@
 """Write items.jsonl: for each item, a good plan and five damaged copies."""
 
+# ruff: noqa: E501 (the table of items reads best with long lines)
+
 import base64
 import json
 import struct
 import zlib
 from pathlib import Path
 
-RED, BLUE, GREEN, BROWN, GREY = b"\xd0\x30\x30", b"\x30\x60\xd0", b"\x30\xa0\x50", b"\x90\x60\x30", b"\x90\x90\x90"
+RED, BLUE, GREEN, BROWN, GREY = (
+    b"\xd0\x30\x30",
+    b"\x30\x60\xd0",
+    b"\x30\xa0\x50",
+    b"\x90\x60\x30",
+    b"\x90\x90\x90",
+)
 CHANGES = ["good", "removed", "wrong tool", "bad id", "moved", "repeated"]
 PARAM = {"search": "query", "diffusion": "prompt", "code": "spec", "edit": "prompt"}
 
@@ -79,12 +87,18 @@ def drawing(boxes, scale=8):
 
 
 def call(tool, description, **params):
-    return " <tool>" + json.dumps({"tool_name": tool, "description": description, "params": params}) + "</tool>"
+    return (
+        " <tool>"
+        + json.dumps({"tool_name": tool, "description": description, "params": params})
+        + "</tool>"
+    )
 
 
 def row(index, category, query, document, caption, boxes, text, tool, request):
     show = call("reference", caption, image_id="img1")
-    second = call(tool, request, **({"image_id": "img1"} if tool == "edit" else {}), **{PARAM[tool]: request})
+    second = call(
+        tool, request, **({"image_id": "img1"} if tool == "edit" else {}), **{PARAM[tool]: request}
+    )
     wrong = "search" if tool in ("code", "edit") else "code"
     plans = [
         (show, second),

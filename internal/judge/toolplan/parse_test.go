@@ -35,7 +35,7 @@ func TestParse(t *testing.T) {
 		{"many paragraphs", strings.Repeat("x\n\n", 300) + show, "200: 200 ok;"},
 	} {
 		p := standard.parse(c.answer, []string{"a"})
-		got := fmt.Sprint(p.paragraphs, ":")
+		var states strings.Builder
 		for _, call := range p.calls {
 			state := call.invalid
 			if call.needsJudge() {
@@ -43,9 +43,9 @@ func TestParse(t *testing.T) {
 			} else if call.repeats > 0 {
 				state = "repeat"
 			}
-			got += fmt.Sprintf(" %d %s;", call.paragraph, state)
+			fmt.Fprintf(&states, " %d %s;", call.paragraph, state)
 		}
-		if got != c.want {
+		if got := fmt.Sprint(p.paragraphs, ":", states.String()); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
