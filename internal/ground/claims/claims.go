@@ -130,15 +130,20 @@ func (s *scorer) assess(ctx context.Context, proposing, checking judge.Prompt, r
 	if err != nil {
 		return assay.Score{}, err
 	}
-	faults := 0
+	faults, undecided := 0, 0
+	var failure error
 	for _, p := range polls {
 		if p.undecided() {
-			return assay.Score{}, p.failure
+			undecided, failure = undecided+1, cmp.Or(failure, p.failure)
 		} else if !p.supported() {
 			faults++
 		}
 	}
-	score := reward.Value(s.value(faults), s.evidence(polls, faults))
+	// A penalty that is certain stands, or one spoilt comparison would excuse every fault.
+	if s.value(faults) != s.value(faults+undecided) {
+		return assay.Score{}, failure
+	}
+	score := reward.Value(s.value(faults), s.evidence(polls, faults, undecided))
 	if s.Trajectories {
 		score.Trajectories = trajectories(samples, *score.Value)
 	}

@@ -170,6 +170,22 @@ func TestAFailureIsNoScore(t *testing.T) {
 	}
 }
 
+func TestAFailureExcusesNoFault(t *testing.T) {
+	server := &mock.Server{Script: func(r *mock.Request) mock.Reply {
+		if judgetest.Data(r)["first"] != "" {
+			return mock.Reply{Fault: mock.Prose}
+		}
+		return byRule(r)
+	}}
+	const answer = "Dove has wood. Cedar has 8."
+	if s := score(t, "", server, table, answer)[0]; s.Value == nil || *s.Value != -1 || fmt.Sprint(s.Evidence["supported"], s.Evidence["faults"]) != "0 1" {
+		t.Errorf("a certain penalty: %+v", s)
+	}
+	if s := score(t, "penalty: graded", server, table, answer)[0]; s.Value != nil {
+		t.Errorf("an uncertain penalty: %+v", s)
+	}
+}
+
 func TestMatchers(t *testing.T) {
 	for _, c := range []struct {
 		a, b         string

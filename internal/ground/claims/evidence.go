@@ -11,7 +11,7 @@ import (
 
 // evidence has two flat lists, which the viewer shows as tables: the claims,
 // and the checker's answers to them.
-func (s *scorer) evidence(polls []poll, faults int) assay.Evidence {
+func (s *scorer) evidence(polls []poll, faults, undecided int) assay.Evidence {
 	var claims, checks []any
 	state, reason := "supported", fmt.Sprintf("no fault in %s", prose.Count(len(polls), "claim"))
 	for i, p := range polls {
@@ -27,7 +27,9 @@ func (s *scorer) evidence(polls []poll, faults int) assay.Evidence {
 			}
 		}
 		verdict, found := "supported", "the checker answered "+strings.Join(answers, " / ")
-		if !p.supported() {
+		if p.undecided() {
+			verdict = "undecided"
+		} else if !p.supported() {
 			if verdict = "fault"; state != verdict {
 				state, reason = verdict, fmt.Sprintf("%s in %s; for %q %s", prose.Count(faults, "fault"), prose.Count(len(polls), "claim"), reward.Excerpt(p.Answer), found)
 			}
@@ -40,6 +42,6 @@ func (s *scorer) evidence(polls []poll, faults int) assay.Evidence {
 		reason += "; max_claims was reached, so others may be unchecked"
 	}
 	return assay.Evidence{
-		"reason": reason, "state": state, "claim_count": len(polls), "supported": len(polls) - faults, "faults": faults, "claims": claims, "checks": checks,
+		"reason": reason, "state": state, "claim_count": len(polls), "supported": len(polls) - faults - undecided, "faults": faults, "claims": claims, "checks": checks,
 	}
 }
