@@ -227,13 +227,14 @@ func (r *planReport) measure(name string, s *toolplan.Settings, groups []*assay.
 		category = strings.ToLower(strings.TrimSpace(category))
 		for j, outcome := range results[i].Rollouts {
 			score, applies := outcome.Scores[name]
-			if !applies {
+			switch {
+			case !applies:
 				continue
-			} else if g.Rollouts[j].NoText {
+			case g.Rollouts[j].NoText:
 				why, _ := g.Rollouts[j].Fields["error"].(string)
 				r.Unanswered = append(r.Unanswered, fmt.Sprintf("item %s: %s", itemName(g, i), cmp.Or(why, "it has no text")))
 				continue
-			} else if score.Error != "" {
+			case score.Error != "":
 				r.Unjudged = append(r.Unjudged, fmt.Sprintf("item %s: %s", itemName(g, i), score.Error))
 			}
 			if all = append(all, score); category != "" {
