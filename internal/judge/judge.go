@@ -66,6 +66,9 @@ func (p *Panel) Jurors(env reward.Env) ([]Juror, error) {
 	return jurors, nil
 }
 
+// Sole returns the juror of a model that a command asks directly, with a panel's defaults.
+func Sole(model *llm.Model) Juror { return Juror{Model: model, maxTokens: 2048} }
+
 // Request returns the juror's request for a prompt. The schema may be nil.
 func (j Juror) Request(p Prompt, schema *llm.Schema) llm.Request {
 	return llm.Request{Messages: p.messages(schema), Schema: schema, MaxTokens: j.maxTokens, Temperature: j.temperature, Sample: j.Vote}

@@ -91,6 +91,13 @@ func Accepted(reference any) (answers []string) {
 	return answers
 }
 
+// Matches reports whether an answer is one of those accepted, by exact match.
+func Matches(answer string, accepted []string) bool {
+	targets, _ := readAccepted(accepted)
+	score := (&ShortAnswer{Metric: "em"}).score(normalize(answer), targets)
+	return *score.Value == 1
+}
+
 func readAccepted(reference any) ([]target, error) {
 	if reward.Absent(reference) {
 		return nil, reward.NoReference()

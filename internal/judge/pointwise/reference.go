@@ -45,6 +45,16 @@ func (s *Reference) New(env reward.Env) (assay.Scorer, error) {
 	}).score)
 }
 
+// Agrees has a juror compare one answer with a reference, as [Reference] does.
+// Pass its error to [judge.Missing].
+func Agrees(ctx context.Context, j judge.Juror, question string, reference any, answer string) (assay.Score, error) {
+	text, err := referenceText(reference)
+	if err != nil {
+		return assay.Score{Error: err.Error()}, nil
+	}
+	return agreesWith(judge.NewPrompt(referencePrompt).Data("question", question).Data("reference", text))(ctx, j, &assay.Rollout{Text: answer})
+}
+
 func agreesWith(p judge.Prompt) assessor {
 	return func(ctx context.Context, j judge.Juror, r *assay.Rollout) (assay.Score, error) {
 		response := judge.Response(r)
