@@ -81,7 +81,7 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 		f.Detail = fmt.Sprintf("the server read only %d tokens of it; raise the server's context size (OLLAMA_CONTEXT_LENGTH on Ollama)", counted.Prompt)
 	case reason == "content_filter" || message.Refusal != "":
 		f.remedy, f.Cause, f.Detail = giveUp, causeRefused, prose.Shorten(cmp.Or(message.Refusal, "content filter"), 200)
-	case reason == "length" && !c.FirstToken:
+	case reason == "length" && !c.FirstToken && !c.Unedited:
 		f.Cause, f.Detail = causeCutOff, fmt.Sprintf("it ran past %d tokens", usage.OutputTokens)
 		if finished && c.rambles(reply) {
 			c.rambled = true
@@ -90,9 +90,10 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 		}
 	case !slices.Contains([]string{"stop", "tool_calls", "length", "", "eos", "eos_token", "end_turn"}, reason):
 		f.remedy, f.Cause, f.Detail = resend, causeServer, fmt.Sprintf("generation ended with %.40q", reason)
-	case !finished:
+	case !finished && !c.Unedited:
 		f.Detail = "its thinking never ends"
 	default:
+		reply.CutOff = c.Unedited && reason == "length"
 		err := c.accept(reply)
 		if err == nil {
 			encoded, _ := json.Marshal(reply)

@@ -29,6 +29,9 @@ type Request struct {
 	Temperature float64
 	// FirstToken asks for one token and its likeliest alternatives, with thinking off.
 	FirstToken bool
+	// Unedited takes a reply that is cut off, or still thinking, as it is. It is for
+	// sampling a policy, whose prompt and limit must not change until it does better.
+	Unedited bool
 	// Sample tells apart requests that are meant to get independent replies.
 	Sample int
 }
@@ -59,6 +62,8 @@ type Reply struct {
 	// Written reports that the model rambled until it was asked to write its
 	// call, so later turns should set [Request.Written].
 	Written bool `json:"written,omitempty"`
+	// CutOff reports that an [Request.Unedited] reply met the limit.
+	CutOff bool `json:"cut_off,omitempty"`
 	// Alternatives are the likeliest first tokens, if the request asked for
 	// them and the server gave them. They may predate a grammar's constraint.
 	Alternatives []Alternative `json:"alternatives,omitempty"`
