@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/custom"
+	"github.com/assay/assay/internal/dialogue"
 	"github.com/assay/assay/internal/ground/claims"
 	"github.com/assay/assay/internal/ground/steps"
 	"github.com/assay/assay/internal/judge/pairwise"
@@ -45,6 +46,7 @@ var rewardTypes = []rewardType{
 	{"visual_steps", of[steps.Settings], readsText | judgesAnswer, "A model checks each step, discounted where the image does not show its premise."},
 	{"rubric_transfer", of[transfer.Settings], readsText | judgesAnswer, "A judge's rubric must lead a second model to the right verdict."},
 	{"tool_plan", of[toolplan.Settings], readsText | judgesAnswer, "Three judges score the image-tool calls in an answer, and no tool runs."},
+	{"next_query", of[dialogue.Settings], readsText | readsReference | judgesAnswer, "A model grades three guesses at a user's next message against the true one."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }
