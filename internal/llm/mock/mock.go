@@ -28,6 +28,8 @@ type Server struct {
 	// Classify, if not nil, gives the score of a scalar reward model for a text.
 	// For a reranker, that is the query, a newline and the document.
 	Classify func(text string) float64
+	// Embed, if not nil, gives a text's embedding in place of a count of its words.
+	Embed func(text string) []float64
 
 	// Latency, if not nil, says how long a request takes.
 	Latency func(*Request) time.Duration
@@ -104,7 +106,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch r.Method + " " + path.Base(r.URL.Path) {
 	case "GET models":
 		respond(w, object{"data": []object{{"id": "mock", "max_model_len": s.Context}}})
-	case "POST completions", "POST classify", "POST rerank":
+	case "POST completions", "POST classify", "POST rerank", "POST embeddings":
 		request, err := readRequest(r)
 		if err != nil {
 			refuse(w, http.StatusBadRequest, "invalid_request_error", err.Error())
@@ -133,6 +135,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, request *Request)
 		s.classify(w, request)
 	case "rerank":
 		s.rerank(w, request)
+	case "embeddings":
+		s.embeddings(w, request)
 	default:
 		respond(w, s.completion(request, reply))
 	}
