@@ -36,8 +36,8 @@ def convert(repo: str, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Convert a SmolLM2 or a BERT reranker to GGUF.")
-    parser.add_argument("repo", help="a Hugging Face repository, as OWNER/NAME")
+    parser = argparse.ArgumentParser(description="Convert a SmolLM2 or a small BERT to GGUF.")
+    parser.add_argument("repo", help="a Hugging Face repository, as OWNER/NAME, or a folder")
     parser.add_argument("out", type=Path, help="the GGUF file to write")
     args = parser.parse_args()
     convert(args.repo, args.out)

@@ -17,7 +17,9 @@ Tensor = NDArray[np.float32]
 class Checkpoint:
     def __init__(self, repo: str) -> None:
         files = ["config.json", "tokenizer*.json", "chat_template.jinja", "model*.safetensors"]
-        self.folder = Path(snapshot_download(repo, allow_patterns=files))
+        self.folder = Path(repo)
+        if not self.folder.is_dir():
+            self.folder = Path(snapshot_download(repo, allow_patterns=[*files, "1_Pooling/*"]))
         self.config: dict[str, Any] = json.loads((self.folder / "config.json").read_bytes())
 
     def vocabulary(self) -> dict[str, TokenType]:

@@ -35,6 +35,9 @@ var reserved = []string{
 	"--api-key", "--api-key-file", "--ssl-key-file", "--ssl-cert-file",
 }
 
+// encoders are the flags for a model that scores or embeds.
+var encoders = []string{"--reranking", "--rerank", "--embeddings", "--embedding"}
+
 func checkArgs(args []string) error {
 	for _, arg := range args {
 		// llama-server reads _ in a flag as -.
@@ -55,8 +58,8 @@ func arguments(o Options, model string, address *net.TCPAddr) []string {
 	}
 	if o.Context > 0 {
 		args = append(args, "--ctx-size", strconv.Itoa(slots*o.Context)) // divided among the slots
-		if slices.Contains(o.Args, "--reranking") || slices.Contains(o.Args, "--rerank") {
-			// A reranker reads its input in one batch, which by default holds 512 tokens.
+		if slices.ContainsFunc(o.Args, func(arg string) bool { return slices.Contains(encoders, arg) }) {
+			// An encoder reads its input in one batch, which by default holds 512 tokens.
 			args = append(args, "--batch-size", strconv.Itoa(o.Context), "--ubatch-size", strconv.Itoa(o.Context))
 		}
 	}

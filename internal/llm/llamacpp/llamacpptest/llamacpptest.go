@@ -42,3 +42,10 @@ func RerankerKeys(t testing.TB) string {
 	t.Helper()
 	return fmt.Sprintf("{gguf: %q, gguf_args: [--reranking, -t, 1]}", find(t, "ASSAY_TEST_RERANKER_GGUF"))
 }
+
+// EmbedderKeys returns the recipe keys of a small embedding model, from
+// ASSAY_TEST_EMBEDDER_GGUF. It skips the test as [GGUF] does.
+func EmbedderKeys(t testing.TB) string {
+	t.Helper()
+	return fmt.Sprintf("{gguf: %q, gguf_args: [--embeddings, -t, 1]}", find(t, "ASSAY_TEST_EMBEDDER_GGUF"))
+}
