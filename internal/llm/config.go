@@ -37,6 +37,8 @@ type Config struct {
 	Budget   Budget `key:"budget" help:"What one run may spend, as {calls, tokens, cost}. Reaching any of them stops the run."`
 
 	service bool // set by NewService
+	// keyAdvice is as in [Service].
+	keyAdvice string
 }
 
 // Price is the cost of a million tokens, in any currency.

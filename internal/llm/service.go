@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
@@ -19,6 +20,8 @@ type Service struct {
 	MaxFailureRate float64
 	// Cache and Revision are as in [Config].
 	Cache, Revision string
+	// KeyAdvice says what to do about a refused key, where no recipe has an api_key_env.
+	KeyAdvice string
 }
 
 // NewService returns the client for a service, which errors call by its title.
@@ -29,7 +32,7 @@ func NewService(title string, s Service, opts Options) (*Model, error) {
 	}
 	return newModel(title, title, Config{
 		URLs: s.URLs, APIKeyEnv: s.APIKeyEnv, Concurrency: s.Concurrency, Timeout: s.Timeout,
-		Outage: s.Outage, MaxFailureRate: s.MaxFailureRate, Cache: s.Cache, Revision: s.Revision, service: true,
+		Outage: s.Outage, MaxFailureRate: s.MaxFailureRate, Cache: s.Cache, Revision: s.Revision, service: true, keyAdvice: s.KeyAdvice,
 	}, opts)
 }
 
@@ -40,7 +43,7 @@ func (m *Model) serviceFault(response *http.Response, body []byte) *fault {
 	f.Detail = fmt.Sprintf("%d: %s", response.StatusCode, errorMessage(response, body))
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		f.Detail += adviceOnKey
+		f.Detail += "; " + cmp.Or(m.config.keyAdvice, adviceOnKey[len("; "):])
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
 		f.Detail += "; check that the url has the whole path, and that it takes a POST"
 	case status < http.StatusMultipleChoices:
