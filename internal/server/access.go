@@ -21,6 +21,17 @@ type Access struct {
 	AnyHost bool
 }
 
+// Guard puts another handler behind the same rules as a [Server].
+func (a *Access) Guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := a.check(r); err != nil {
+			respond(w, nil, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 // check refuses a request that a stranger or a web page may have made.
 func (a *Access) check(r *http.Request) error {
 	// A page can have its own name resolve to this machine, but cannot change that name.
