@@ -39,6 +39,9 @@ type Loop struct {
 	// by returning nil. An error from [Refuse] reminds the model instead. From
 	// then on it writes its calls, in case the server drops tools unseen.
 	Plain func(text string) error
+	// Choose, if not nil, decides each turn within the budget. It drafts as many
+	// replies as it likes and returns the one to act on, which alone enters the history.
+	Choose func(context.Context, *Turn) (*llm.Reply, error)
 }
 
 // An Ending says why a loop ended.
@@ -140,7 +143,7 @@ func (e *episode) isFinal(call assay.ToolCall) bool {
 // turn asks the model once, and acts on its reply.
 func (e *episode) turn(ctx context.Context) (done bool, err error) {
 	e.request.Tools, e.request.Written = e.offered(), e.request.Written || e.closing
-	reply, err := e.ask(ctx)
+	reply, err := e.next(ctx)
 	if err != nil {
 		return false, err
 	}
@@ -167,19 +170,26 @@ func (e *episode) turn(ctx context.Context) (done bool, err error) {
 	return false, nil
 }
 
-// ask gets the next reply, leaving out old results if the context is too small for them.
-func (e *episode) ask(ctx context.Context) (*llm.Reply, error) {
-	if limit := e.Model.Context(); limit > 0 {
-		shed(e.request.Messages, limit-min(e.request.MaxTokens, limit/2))
+func (e *episode) next(ctx context.Context) (*llm.Reply, error) {
+	if e.Choose == nil || e.closing {
+		return ask(ctx, e.Model, e.request)
+	}
+	return e.Choose(ctx, &Turn{Number: e.trace.Turns, episode: e})
+}
+
+// ask gets a reply, shortening old results in place if the context is too small for them.
+func ask(ctx context.Context, m *llm.Model, request llm.Request) (*llm.Reply, error) {
+	if limit := m.Context(); limit > 0 {
+		shed(request.Messages, limit-min(request.MaxTokens, limit/2))
 	}
 	for {
-		reply, err := llm.Ask(ctx, e.Model, e.request, func(reply *llm.Reply) (*llm.Reply, error) {
+		reply, err := llm.Ask(ctx, m, request, func(reply *llm.Reply) (*llm.Reply, error) {
 			if len(reply.ToolCalls) == 0 && strings.TrimSpace(reply.Text) == "" {
 				return nil, errors.New("it is empty")
 			}
 			return reply, nil
 		})
-		if !llm.IsTooLong(err) || !shed(e.request.Messages, tokens(e.request.Messages)*2/3) {
+		if !llm.IsTooLong(err) || !shed(request.Messages, tokens(request.Messages)*2/3) {
 			return reply, err
 		}
 	}

@@ -1,0 +1,232 @@
+package seek
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/search"
+)
+
+// Read returns the record of a rollout made with tool calls or with Search-R1's tags.
+//
+// Results count only from the column [Field], from tool turns, and from a user
+// turn's <information> block. One flat text therefore has queries and no evidence.
+func Read(r *assay.Rollout) *Record {
+	d := reader{Record: Record{Messages: r.Messages}, waiting: map[string]span{}}
+	for _, m := range r.Messages {
+		d.turn(m)
+	}
+	if !slices.ContainsFunc(r.Messages, func(m assay.Message) bool { return m.Role == "assistant" }) {
+		d.tags(r.Text)
+	} else if r.Text != "" {
+		// The text beside messages repeats their searches, but has the last word on the outcome.
+		var whole reader
+		whole.tags(r.Text)
+		d.Question = cmp.Or(whole.Question, d.Question)
+		if whole.answered {
+			d.Answer = whole.Answer
+		}
+	}
+	if column, ok := r.Field(Field); ok {
+		d.column(reward.Structured(column))
+	}
+	return &d.Record
+}
+
+type reader struct {
+	Record
+	answered bool
+	waiting  map[string]span // by the id of a call
+	queue    []span          // the last assistant turn's calls, for replies without ids
+}
+
+// A span is the searches of one call, which another tool's call has none of.
+type span struct{ from, to int }
+
+func (d *reader) turn(m assay.Message) {
+	switch m.Role {
+	case "assistant":
+		from := len(d.Searches)
+		d.queue = nil
+		clear(d.waiting)
+		if d.tags(m.Content); len(d.Searches) > from {
+			d.queue = append(d.queue, span{from, len(d.Searches)})
+		}
+		for _, call := range m.ToolCalls {
+			from := len(d.Searches)
+			d.call(call)
+			d.waiting[call.ID] = span{from, len(d.Searches)}
+			d.queue = append(d.queue, d.waiting[call.ID])
+		}
+	case "tool", "function":
+		d.reply(m.ToolCallID, m.Content)
+	case "user":
+		if strings.Contains(m.Content, "<information>") {
+			d.reply("", m.Content)
+		}
+	}
+}
+
+func (d *reader) reply(id, text string) {
+	to, known := d.waiting[id]
+	if id == "" || !known {
+		if len(d.queue) == 0 {
+			return
+		}
+		to = d.queue[0]
+	}
+	if len(d.queue) > 0 {
+		d.queue = d.queue[1:]
+	}
+	for i := to.from; i < to.to; i++ {
+		d.Searches[i].Observed = true
+	}
+	if to.from < to.to {
+		d.Searches[to.from].Result = result(text)
+	}
+}
+
+// result returns the passages in an environment's reply.
+func result(text string) string {
+	text = strings.TrimSpace(text)
+	text = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, "<information>"), "</information>"))
+	if text == NoResults || strings.HasPrefix(text, "Error: ") {
+		return ""
+	}
+	return text
+}
+
+func (d *reader) call(call assay.ToolCall) {
+	parsed, _ := jsonx.Parse(call.Arguments)
+	arguments, _ := parsed.(map[string]any)
+	switch name := strings.ToLower(call.Name); {
+	case name == AnswerTool || name == QuestionTool:
+		text, _ := reward.Text(arguments[name])
+		d.block(name, text)
+	case strings.Contains(name, "search") || strings.Contains(name, "retriev"):
+		for _, key := range []string{"query", "queries", "query_list", "q"} {
+			d.ask(arguments[key])
+		}
+	}
+}
+
+// ask adds a query, or each of a list.
+func (d *reader) ask(queries any) {
+	list, ok := queries.([]any)
+	if !ok {
+		list = []any{queries}
+	}
+	for _, item := range list {
+		if query, _ := reward.Text(item); strings.TrimSpace(query) != "" {
+			d.Searches = append(d.Searches, Search{Query: strings.TrimSpace(query)})
+		}
+	}
+}
+
+// tags reads the blocks of a policy's text from left to right. What lies inside
+// thinking or claimed information is no action.
+func (d *reader) tags(text string) {
+	names := []string{"think", "information", SearchTool, AnswerTool, QuestionTool}
+	for {
+		_, rest, found := strings.Cut(text, "<")
+		if !found {
+			return
+		}
+		text = rest
+		i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(rest, name+">") })
+		if i < 0 {
+			continue
+		}
+		// Generation often stops at a closing tag and leaves it out.
+		body, after, _ := strings.Cut(rest[len(names[i])+1:], "</"+names[i]+">")
+		if again := strings.LastIndex(body, "<"+names[i]+">"); again >= 0 {
+			body = body[again+len(names[i])+2:]
+		}
+		d.block(names[i], body)
+		text = after
+	}
+}
+
+func (d *reader) block(name, body string) {
+	switch body = strings.TrimSpace(body); name {
+	case "information":
+		d.Claimed++
+	case SearchTool:
+		if list, err := jsonx.Parse(body); err == nil && strings.HasPrefix(body, "[") {
+			d.ask(list)
+		} else {
+			d.ask(body)
+		}
+	case AnswerTool:
+		d.Answer, d.answered = body, true
+	case QuestionTool:
+		d.Question = cmp.Or(d.Question, body)
+	}
+}
+
+// column puts the environment's own list in place of what the text implied.
+func (d *reader) column(v any) {
+	entries, ok := v.([]any)
+	if !ok {
+		return
+	}
+	searches := make([]Search, len(entries))
+	for i, entry := range entries {
+		s := &searches[i]
+		if i < len(d.Searches) {
+			s.Query = d.Searches[i].Query
+		}
+		if object, ok := entry.(map[string]any); ok {
+			s.Query = cmp.Or(textAt(object, "query"), s.Query)
+			if entry = object["hits"]; entry == nil {
+				entry = object["result"]
+			}
+		}
+		switch entry := entry.(type) {
+		case string:
+			s.Observed, s.Result = true, result(entry)
+		case []any:
+			s.Observed, s.Hits = true, hits(entry)
+		}
+	}
+	numbering := session{numbers: map[search.Passage]int{}}
+	for i, s := range searches {
+		if s.Hits != nil {
+			searches[i].Result = numbering.show(s.Hits)
+		}
+	}
+	// A list of bare results says nothing against the queries that it does not reach.
+	if len(entries) > 0 && len(entries) < len(d.Searches) {
+		if _, bare := entries[0].(string); bare {
+			searches = append(searches, d.Searches[len(entries):]...)
+		}
+	}
+	d.Searches = searches
+}
+
+// hits reads passages in our form, in that of /retrieve, or as text.
+func hits(list []any) (found []search.Hit) {
+	for _, item := range list {
+		var p search.Passage
+		p.Text, _ = item.(string)
+		if object, ok := item.(map[string]any); ok {
+			if document, ok := object["document"].(map[string]any); ok {
+				object = document
+			}
+			p = search.Passage{ID: textAt(object, "id"), Title: textAt(object, "title"), Text: cmp.Or(textAt(object, "text"), textAt(object, "contents"))}
+		}
+		if p != (search.Passage{}) {
+			found = append(found, search.Hit{Passage: p})
+		}
+	}
+	return found
+}
+
+func textAt(object map[string]any, key string) string {
+	text, _ := reward.Text(object[key])
+	return text
+}
