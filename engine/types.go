@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/judge/transfer"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/skill/judging"
+	"github.com/assay/assay/internal/tasks/synth"
 	"github.com/assay/assay/internal/verify"
 	"github.com/assay/assay/internal/verify/code"
 	"github.com/assay/assay/internal/verify/instructions"
@@ -47,6 +48,7 @@ var rewardTypes = []rewardType{
 	{"rubric_transfer", of[transfer.Settings], readsText | judgesAnswer, "A judge's rubric must lead a second model to the right verdict."},
 	{"tool_plan", of[toolplan.Settings], readsText | judgesAnswer, "Three judges score the image-tool calls in an answer, and no tool runs."},
 	{"next_query", of[dialogue.Settings], readsText | readsReference | judgesAnswer, "A model grades three guesses at a user's next message against the true one."},
+	{"search_efficiency", of[synth.Efficiency], readsText | readsReference | judgesAnswer | comparesRollouts, "A right answer, less a little for more tool calls than its group needed."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }
