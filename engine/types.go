@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/judge/toolplan"
 	"github.com/assay/assay/internal/judge/transfer"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/search/coach"
 	"github.com/assay/assay/internal/skill/judging"
 	"github.com/assay/assay/internal/tasks/synth"
 	"github.com/assay/assay/internal/verify"
@@ -49,6 +50,7 @@ var rewardTypes = []rewardType{
 	{"tool_plan", of[toolplan.Settings], readsText | judgesAnswer, "Three judges score the image-tool calls in an answer, and no tool runs."},
 	{"next_query", of[dialogue.Settings], readsText | readsReference | judgesAnswer, "A model grades three guesses at a user's next message against the true one."},
 	{"search_efficiency", of[synth.Efficiency], readsText | readsReference | judgesAnswer | comparesRollouts, "A right answer, less a little for more tool calls than its group needed."},
+	{"step_rubric", of[coach.Settings], readsText | readsReference | judgesAnswer, "A rubric for a search step must order candidate actions as a panel did."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }
