@@ -79,7 +79,7 @@ func (c *planCommand) Run(ctx context.Context) error {
 		check = rewards[name].Check
 	}
 	var report planReport
-	groups, err := c.read(c.Items, c.Answered, e.NeedsReference(), check, &report.Rejected)
+	groups, err := c.Reading.items(c.Items, c.Answered, e.NeedsReference(), check, &report.Rejected)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (c *planCommand) planner(w *workshop, s *toolplan.Settings) (_ *toolplan.Pl
 		return p, err
 	}
 	var rejected []string
-	examples, err := c.read(c.Examples, true, false, p.Learn, &rejected)
+	examples, err := c.Reading.items(c.Examples, true, false, p.Learn, &rejected)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("--examples: %w", err)
@@ -149,9 +149,9 @@ func (c *planCommand) planner(w *workshop, s *toolplan.Settings) (_ *toolplan.Pl
 	return p, nil
 }
 
-// read returns the items that pass a check, and adds why the others do not to rejected.
-func (c *planCommand) read(name string, answered, needReference bool, check func(*assay.Group) error, rejected *[]string) (groups []*assay.Group, _ error) {
-	opts, err := c.Reading.options(needReference)
+// items returns the items that pass a check, and adds why the others do not to rejected.
+func (f *inputFlags) items(name string, answered, needReference bool, check func(*assay.Group) error, rejected *[]string) (groups []*assay.Group, _ error) {
+	opts, err := f.options(needReference)
 	if err != nil {
 		return nil, err
 	}
