@@ -36,7 +36,10 @@ var benchmarks = map[string]func(*session) error{
 	"cases":        stdinCases,
 	"serve":        serve,
 	"hostile":      hostile,
+	"synth":        synthesis,
 	"viewer":       viewerPages,
+	"steprubrics":  stepRubrics,
+	"nextquery":    nextQuery,
 }
 
 func main() {
