@@ -1,6 +1,8 @@
 package mock
 
 import (
+	"strings"
+
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
 )
@@ -44,6 +46,12 @@ func (r *Request) improviseCall() []assay.ToolCall {
 	name, _ := f["name"].(string)
 	parameters, _ := f["parameters"].(object)
 	arguments, _ := instance(parameters, rng).(object)
+	// Queries are words of the conversation, so that searches differ and find something.
+	if _, searches := arguments["query"].(string); searches {
+		words := strings.Fields(r.Prompt())
+		rng.Shuffle(len(words), func(i, j int) { words[i], words[j] = words[j], words[i] })
+		arguments["query"] = strings.Join(words[:min(6, len(words))], " ")
+	}
 	return r.Call(name, arguments).ToolCalls
 }
 
