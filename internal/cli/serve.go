@@ -56,7 +56,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 	if min(limits.Responses, limits.Depth, limits.Requests, limits.Rollouts) < 1 || c.Deadline <= 0 {
 		return usagef("each limit and --deadline must be above 0")
 	}
-	address, access, err := c.access()
+	address, access, err := accessAt(c.Listen, c.AllowHost, c.AllowAnonymous)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 }
 
 func (c *serveCommand) serve(ctx context.Context, address string, access server.Access, limits server.Limits) error {
-	log, cache := c.logger(), &servedCache{}
+	log, cache := serverLog(c.LogLevel), &servedCache{}
 	e, err := engine.Load(c.Recipe, engine.Options{Cache: cache, Log: logWriter{log}, AllowUnconfined: c.Sandbox.AllowUnconfined})
 	if err != nil {
 		return err
@@ -110,28 +110,28 @@ func (c *serveCommand) serve(ctx context.Context, address string, access server.
 	return s.Serve(ctx, listener, c.Drain)
 }
 
-// access returns the address to listen on, and who may use it.
-func (c *serveCommand) access() (string, server.Access, error) {
-	a := server.Access{Token: strings.TrimSpace(os.Getenv("ASSAY_TOKEN")), Hosts: c.AllowHost}
+// accessAt returns the address to listen on, and who may use it.
+func accessAt(listen string, hosts []string, anonymous bool) (string, server.Access, error) {
+	a := server.Access{Token: strings.TrimSpace(os.Getenv("ASSAY_TOKEN")), Hosts: hosts}
 	// The recipe's own functions have no need of it.
 	os.Unsetenv("ASSAY_TOKEN")
-	address, err := net.ResolveTCPAddr("tcp", c.Listen)
+	address, err := net.ResolveTCPAddr("tcp", listen)
 	if err != nil {
 		return "", a, usagef("--listen: %w; write it as in 127.0.0.1:8470", err)
 	}
 	local := address.IP.IsLoopback()
-	if !local && a.Token == "" && !c.AllowAnonymous {
-		return "", a, usagef("%s is open to other machines; set a token in ASSAY_TOKEN, or pass --allow-anonymous", c.Listen)
+	if !local && a.Token == "" && !anonymous {
+		return "", a, usagef("%s is open to other machines; set a token in ASSAY_TOKEN, or pass --allow-anonymous", listen)
 	}
-	a.AnyHost = !local && a.Token != "" && len(c.AllowHost) == 0
+	a.AnyHost = !local && a.Token != "" && len(hosts) == 0
 	if name, err := os.Hostname(); err == nil {
 		a.Hosts = append(a.Hosts, name)
 	}
 	return address.String(), a, nil
 }
 
-func (c *serveCommand) logger() *slog.Logger {
-	opts := &slog.HandlerOptions{Level: c.LogLevel}
+func serverLog(level slog.Level) *slog.Logger {
+	opts := &slog.HandlerOptions{Level: level}
 	if isTerminal(os.Stderr) {
 		return slog.New(slog.NewTextHandler(os.Stderr, opts))
 	}
