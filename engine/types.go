@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search/coach"
 	"github.com/assay/assay/internal/skill/judging"
+	"github.com/assay/assay/internal/tasks/selfplay"
 	"github.com/assay/assay/internal/tasks/synth"
 	"github.com/assay/assay/internal/verify"
 	"github.com/assay/assay/internal/verify/code"
@@ -51,6 +52,8 @@ var rewardTypes = []rewardType{
 	{"next_query", of[dialogue.Settings], readsText | readsReference | judgesAnswer, "A model grades three guesses at a user's next message against the true one."},
 	{"search_efficiency", of[synth.Efficiency], readsText | readsReference | judgesAnswer | comparesRollouts, "A right answer, less a little for more tool calls than its group needed."},
 	{"step_rubric", of[coach.Settings], readsText | readsReference | judgesAnswer, "A rubric for a search step must order candidate actions as a panel did."},
+	{"search_proposer", of[selfplay.Proposer], readsText | readsReference | judgesAnswer, "A question is sound by its own search results, and hard for solvers."},
+	{"search_solver", of[selfplay.Solver], readsText | readsReference | judgesAnswer, "A searching agent's last answer is the reference, by equality or a judge."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }

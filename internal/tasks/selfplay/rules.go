@@ -1,0 +1,132 @@
+package selfplay
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/search/seek"
+)
+
+// A Rejection is why a proposal earns nothing, in a few fixed words to count by.
+type Rejection string
+
+// The rejections, in the order in which they are tried.
+const (
+	NoQuestion    Rejection = "no question"
+	TooShort      Rejection = "too short"
+	TooLong       Rejection = "too long"
+	NamesAnswer   Rejection = "names its answer"
+	NoEvidence    Rejection = "no search result"
+	FewQueries    Rejection = "too few queries"
+	RepeatedQuery Rejection = "repeats a query"
+	SeeksAnswer   Rejection = "searches for its answer"
+	Unreadable    Rejection = "fails the reading check"
+)
+
+// Rules are the checks on a proposal that need no model.
+type Rules struct {
+	MinWords    int  `key:"min_words" default:"10" min:"1" max:"1000" help:"The fewest words in a question. In a script without spaces, each character counts as one."`
+	MinQueries  int  `key:"min_queries" default:"2" min:"1" max:"100" help:"The fewest queries that the environment must have answered."`
+	BlindSearch bool `key:"blind_search" help:"Reject a proposal if one of its queries contains the answer."`
+}
+
+// The bounds on a question, in characters.
+const (
+	minQuestion = 10
+	maxQuestion = 1000
+)
+
+// reject returns the first rule that a proposal breaks, or "".
+func (r Rules) reject(proposal *seek.Record, answers []string) Rejection {
+	var queries []string
+	for _, s := range proposal.Searches {
+		if s.Observed {
+			queries = append(queries, s.Query)
+		}
+	}
+	tells := func(text string) bool { return names(text, answers) }
+	switch size := utf8.RuneCountInString(proposal.Question); {
+	case size == 0:
+		return NoQuestion
+	case size > maxQuestion:
+		return TooLong
+	case size < minQuestion || length(proposal.Question) < r.MinWords:
+		return TooShort
+	case tells(proposal.Question):
+		return NamesAnswer
+	case proposal.Evidence() == "":
+		return NoEvidence
+	case len(queries) < r.MinQueries:
+		return FewQueries
+	case len(slices.Compact(slices.Sorted(slices.Values(queries)))) < len(queries):
+		return RepeatedQuery
+	case r.BlindSearch && slices.ContainsFunc(queries, tells):
+		return SeeksAnswer
+	}
+	return ""
+}
+
+// length counts the words between spaces, and each character of a script that has none.
+func length(text string) (n int) {
+	for field := range strings.FieldsSeq(text) {
+		tokens := tokens(field)
+		if strings.ContainsFunc(field, unspaced) {
+			n += len(tokens)
+		} else {
+			n += min(len(tokens), 1)
+		}
+	}
+	return n
+}
+
+// names reports whether a text spells one of the answers in whole tokens. So
+// "US" is not in "museum", but is in "the U.S.", and "P-a-r-i-s" hides nothing.
+func names(text string, answers []string) bool {
+	have := tokens(text)
+	return slices.ContainsFunc(answers, func(answer string) bool {
+		want := tokens(answer)
+		if len(want) > 1 && slices.Contains([]string{"a", "an", "the"}, want[0]) && strings.Contains(answer, " ") {
+			want = want[1:]
+		}
+		return spells(have, strings.Join(want, ""))
+	})
+}
+
+// spells reports whether some run of tokens, joined, is the word.
+func spells(tokens []string, word string) bool {
+	for start := range tokens {
+		rest, fits := word, true
+		for i := start; fits && i < len(tokens); i++ {
+			if rest, fits = strings.CutPrefix(rest, tokens[i]); fits && rest == "" {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// tokens returns runs of letters and digits in lower case. Unlike an index's,
+// they leave out no word and stem none.
+func tokens(text string) []string {
+	var b strings.Builder
+	for _, r := range norm.NFKC.String(text) {
+		switch {
+		case unspaced(r):
+			b.WriteString(" " + string(r) + " ")
+		case unicode.In(r, unicode.L, unicode.N, unicode.M):
+			b.WriteRune(unicode.ToLower(r))
+		default:
+			b.WriteByte(' ')
+		}
+	}
+	return strings.Fields(b.String())
+}
+
+func unspaced(r rune) bool {
+	return reward.IsCJK(r) || unicode.IsLetter(r) && unicode.In(r, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+}
