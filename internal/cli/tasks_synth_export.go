@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/tasks/synth"
+)
+
+type tasksExportCommand struct {
+	Input  string `arg:"" help:"Groups of a search agent's rollouts, such as those of assay agent run; - is standard input."`
+	Output string `short:"o" required:"" placeholder:"DIR" help:"Write short.jsonl and long.jsonl here."`
+	Short  int    `default:"32768" placeholder:"TOKENS" help:"The longest trajectory in short.jsonl (default: ${default})."`
+	Long   int    `default:"131072" placeholder:"TOKENS" help:"The longest in long.jsonl (default: ${default})."`
+	JSON   bool   `help:"Print the counts as JSON."`
+	workshopFlags
+
+	Reading inputFlags `embed:"" group:"Reading the input:"`
+}
+
+func (*tasksExportCommand) Help() string {
+	return `The recipe's search_efficiency reward says which rollouts are correct; the recipe is search-efficiency unless you name another. Each row is a conversation for TRL's SFTTrainer, in which assistant_only_loss masks the tool output.
+
+Example:
+
+  assay tasks export rollouts.jsonl -o sft`
+}
+
+func (c *tasksExportCommand) Run(ctx context.Context) error {
+	switch {
+	case c.Short < 1 || c.Long < c.Short:
+		return usagef("--short must be 1 or more, and --long no less than --short")
+	case c.Model != "":
+		return usagef("--model has no use here; name a judge with the reward's model key")
+	}
+	c.Recipe = cmp.Or(c.Recipe, "search-efficiency")
+	w, err := c.open()
+	defer w.close()
+	if err != nil {
+		return err
+	}
+	names := map[string]bool{}
+	x := exporter{tasksExportCommand: c, report: exportReport{LeftOut: map[string]int{}}}
+	x.engine, err = w.engine(func(name string, s reward.Settings) error {
+		if _, ok := s.(*synth.Efficiency); ok {
+			names[name], x.reward = true, name
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	defer x.engine.Close()
+	if len(names) != 1 {
+		return usagef("%s has %d rewards of type search_efficiency, and needs one; see `assay recipes search-efficiency`", c.Recipe, len(names))
+	}
+	reader, err := c.Reading.open(c.Input, x.engine)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	x.files, err = createFolder(c.Output, []string{"short.jsonl", "long.jsonl"}, c.Input)
+	defer x.files.discard()
+	if err != nil {
+		return err
+	}
+	if err := w.run(ctx, func() error { return x.all(ctx, reader, w.stage("Exporting groups", 0)) }); err != nil {
+		return err
+	}
+	return x.files.deliver(&x.report, c.JSON, x.report.FirstError != "" || x.report.Rejected.Count > 0)
+}
+
+type exporter struct {
+	*tasksExportCommand
+	engine *engine.Engine
+	reward string
+	files  outputFolder
+	report exportReport
+}
+
+// exportBatch is how many groups are held and scored at once.
+const exportBatch = 64
+
+func (x *exporter) all(ctx context.Context, reader *dataset.Reader, step func()) error {
+	var batch []*assay.Group
+	for g, err := range reader.Groups() {
+		if is[*assay.RowError](err) {
+			x.report.Rejected.add(err)
+			continue
+		} else if err != nil {
+			return err
+		}
+		if batch = append(batch, g); len(batch) == exportBatch {
+			if err := x.batch(ctx, batch); err != nil {
+				return err
+			}
+			batch = nil
+		}
+		step()
+	}
+	if len(batch) == 0 {
+		return nil
+	}
+	return x.batch(ctx, batch)
+}
+
+func (x *exporter) batch(ctx context.Context, groups []*assay.Group) error {
+	results, err := x.engine.Score(ctx, groups)
+	if err != nil {
+		return err
+	}
+	for i, g := range groups {
+		for j, outcome := range results[i].Rollouts {
+			if err := x.rollout(g, &g.Rollouts[j], outcome.Scores[x.reward]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (x *exporter) rollout(g *assay.Group, r *assay.Rollout, score assay.Score) error {
+	example, flaw := synth.Export(g, r)
+	switch {
+	case score.Error != "":
+		flaw, x.report.FirstError = "its score is missing", cmp.Or(x.report.FirstError, score.Error)
+	case score.Value == nil:
+		flaw = "not scored"
+	case *score.Value <= 0:
+		flaw = "not correct"
+	case flaw != "":
+	case example.Tokens <= x.Short:
+		x.report.Short++
+		return writeJSONLine(x.files["short.jsonl"], example)
+	case example.Tokens <= x.Long:
+		x.report.Long++
+		return writeJSONLine(x.files["long.jsonl"], example)
+	default:
+		flaw = "too long"
+	}
+	x.report.LeftOut[flaw]++
+	return nil
+}
+
+// An exportReport is what `assay tasks export --json` prints.
+type exportReport struct {
+	Short      int            `json:"short"`
+	Long       int            `json:"long"`
+	LeftOut    map[string]int `json:"left_out"`
+	FirstError string         `json:"first_error,omitempty"`
+	Rejected   rowsLeftOut    `json:"rejected,omitzero"`
+}
+
+func (r *exportReport) String() string {
+	notes := r.Rejected.notes()
+	if r.FirstError != "" {
+		notes = append(notes, "the first missing score: "+r.FirstError)
+	}
+	return joinParagraphs(fmt.Sprintf("Trajectories: %s short and %s long\n", prose.Number(r.Short), prose.Number(r.Long)),
+		countTable("left out", countRows("", r.LeftOut)), listNotes(notes))
+}
