@@ -43,6 +43,7 @@ type commands struct {
 	Replay    replayCommand    `cmd:"" help:"Recompute a run or a dump under other weights or another estimator, with no model call."`
 	Calibrate calibrateCommand `cmd:"" help:"Freeze the mean and spread of each reward before training."`
 	Plan      planCommand      `cmd:"" help:"Have a model answer items with calls to image tools, and judge its plans."`
+	Search    searchCommand    `cmd:"" help:"Index, query, measure or serve a corpus of passages."`
 	Agent     agentCommand     `cmd:"" help:"Run a search agent, collect its branching points, or predict next queries."`
 	Tasks     tasksCommand     `cmd:"" help:"Make hard, checkable questions for search agents."`
 	Skill     skillCommand     `cmd:"" help:"Check, start or distil an agent skill."`
