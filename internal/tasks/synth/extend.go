@@ -87,7 +87,11 @@ func (s *synthesiser) guess(ctx context.Context, t *Task) error {
 		if err != nil {
 			return err
 		}
-		verdict, err := reading.Match(ctx, s.checker, t.Prompt, reply.Answer, t.Reference)
+		arbiter := s.checker
+		if s.isAnother(reply.Answer, t.root.to) {
+			arbiter = judge.Juror{}
+		}
+		verdict, err := reading.Match(ctx, arbiter, t.Prompt, reply.Answer, t.Reference)
 		if err != nil || !t.require("not answered without search", !verdict.Right, guessed, verdict.Answer) {
 			return err
 		}

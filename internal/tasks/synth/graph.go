@@ -102,6 +102,12 @@ func (g *Graph) called(name string) []*entity {
 	return all
 }
 
+// isAnother reports whether a name means something in the graph, and not e. No judge can overrule that.
+func (g *Graph) isAnother(name string, e *entity) bool {
+	meant := g.called(strings.TrimRight(name, ". "))
+	return len(meant) > 0 && !slices.Contains(meant, e)
+}
+
 // accepted returns an entity's name, and those of its aliases that can mean nothing else.
 func (g *Graph) accepted(e *entity) []string {
 	return append([]string{e.name}, slices.DeleteFunc(slices.Clone(e.aliases), func(alias string) bool { return len(g.called(alias)) > 1 })...)

@@ -188,7 +188,10 @@ func TestModelsAtEachPhase(t *testing.T) {
 		"never readable":        {object{"checklist": object{"reason": "", "hidden": "pass", "supported": "pass", "needed": "pass", "readable": "fail"}}, unfit, 3},
 		"one reader errs":       {object{"read b": other}, "", 3},
 		"two readers err":       {object{"read b": other, "read c": other}, misread, 3},
-		"one finds a rival":     {object{"read c": other, "rival": object{"reason": "", "verdict": "fits"}}, rivalled, 3},
+		"a judge that takes anything": {object{
+			"match": object{"answer": "", "reason": "", "verdict": "agrees"}, "guess": object{"reasoning": "", "answer": "Nimab."}, "read b": other, "read c": other,
+		}, misread, 3},
+		"one finds a rival": {object{"read c": other, "rival": object{"reason": "", "verdict": "fits"}}, rivalled, 3},
 	} {
 		_, o := cast(t, func(part string, _ map[string]string) any { return c.replies[part] })
 		if task := plant(t, "Tarase", o); task.Dropped != c.dropped || task.Error != "" || len(task.Chain) != c.links {

@@ -32,6 +32,9 @@ func (s *synthesiser) verify(ctx context.Context, t *Task) error {
 		if err != nil {
 			return err
 		}
+		if read.Right && s.isAnother(read.Answer, t.root.to) {
+			read.Right, read.Reason = false, "it is another entity of the graph"
+		}
 		if t.note("reader "+reader.Model.Label(), read.Right, read.Reason) {
 			right++
 		} else if read.Answer != "" && !verify.Matches(read.Answer, t.Reference) {
