@@ -111,11 +111,11 @@ func TestCoaching(t *testing.T) {
 
 func TestPhases(t *testing.T) {
 	for limit, want := range map[int]string{10: "wwmmmmnnn", 5: "wwnn", 3: "wn", 2: "n"} {
-		var got string
+		var got []byte
 		for calls := 1; calls < limit; calls++ {
-			got += map[string]string{phase(1, 10): "w", phase(3, 10): "m", phase(9, 10): "n"}[phase(calls, limit)]
+			got = append(got, map[string]byte{phase(1, 10): 'w', phase(3, 10): 'm', phase(9, 10): 'n'}[phase(calls, limit)])
 		}
-		if got != want {
+		if string(got) != want {
 			t.Errorf("limit %d: %s, want %s", limit, got, want)
 		}
 	}

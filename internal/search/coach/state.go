@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay"
@@ -31,8 +32,8 @@ func newState(question string, searches []seek.Search) State {
 		room -= reward.EstimateTokens(Search(s.Query)) + 8
 	}
 	steps := make([]string, len(searches))
-	for i := len(searches) - 1; i >= 0; i-- {
-		result := cmp.Or(searches[i].Result, seek.NoResults)
+	for i, s := range slices.Backward(searches) {
+		result := cmp.Or(s.Result, seek.NoResults)
 		size := reward.EstimateTokens(result)
 		switch {
 		case room <= 0:
@@ -40,7 +41,7 @@ func newState(question string, searches []seek.Search) State {
 		case size > room:
 			result = prose.Shorten(result, room) // a character is a token at most
 		}
-		steps[i], room = Search(searches[i].Query)+"\n"+result, room-size
+		steps[i], room = Search(s.Query)+"\n"+result, room-size
 	}
 	history := strings.Join(steps, "\n\n")
 	if reward.EstimateTokens(history) > maxHistory {
