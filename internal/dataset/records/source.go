@@ -28,6 +28,9 @@ type Options struct {
 	// It tells a header from the titles above it, and a row from a wrapper
 	// around rows. It must be set.
 	Expects func(column string) bool
+	// Headless allows text whose header, if any, names fewer than two expected
+	// columns. Each line that is not blank is then a record of one field, [WholeLine].
+	Headless bool
 }
 
 // Traits say how a format's records are to be taken.

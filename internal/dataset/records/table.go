@@ -34,6 +34,10 @@ func (s *Source) openTable(c *cursor) error {
 	if h.expected == 0 && bytes.ContainsFunc(sample, func(r rune) bool { return r < '\t' }) {
 		return errors.New("this is binary data in a format that is not read; the input must be " + knownFormats)
 	}
+	if s.opts.Headless && h.expected < 2 {
+		s.records = s.lines(c)
+		return nil
+	}
 	if h.named == 0 {
 		return c.failure(errors.New("found no row that names the columns; the input must be " + knownFormats))
 	}

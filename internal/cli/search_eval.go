@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/search"
+	"github.com/assay/assay/internal/search/collection"
+	"github.com/assay/assay/internal/search/measure"
+)
+
+type searchEvalCommand struct {
+	Corpus    string `placeholder:"CORPUS|INDEX|URL" help:"What to search: a corpus file, an index's folder, or a /retrieve service."`
+	Queries   string `placeholder:"FILE" help:"The queries, with their relevant passages unless --qrels has those."`
+	Qrels     string `placeholder:"FILE" help:"Relevance judgements, in TREC's, Multi-CPR's or BEIR's form."`
+	RunFile   string `name:"run" placeholder:"FILE" help:"Measure this run in place of searching."`
+	Distances bool   `help:"The run holds distances, so lower is better."`
+	TopK      int    `default:"100" placeholder:"N" help:"How deep to look; 1000 adds recall@1000 and hit@1000 (default: ${default})."`
+	Output    string `short:"o" placeholder:"FILE" help:"Also write what was found, as a TREC run."`
+	JSON      bool   `help:"Print the figures as JSON."`
+	workshopFlags
+	denseFlags
+}
+
+func (*searchEvalCommand) Help() string {
+	return `It prints nDCG, MRR, recall and hit rate as trec_eval computes them, with 95% intervals. A judged query for which nothing is found scores 0. One whose search fails is left out and counted, and the exit code is 3.
+
+Examples:
+
+  assay search eval --corpus corpus.jsonl --queries dev.jsonl --json
+  assay search eval --run run.txt --qrels qrels.dev.tsv`
+}
+
+func (c *searchEvalCommand) check() error {
+	switch {
+	case (c.Corpus == "") == (c.RunFile == ""):
+		return usagef("give either --corpus, to search, or --run")
+	case c.Queries == "" && (c.Corpus != "" || c.Qrels == ""):
+		return usagef("give --queries; with --run, --qrels will do")
+	case c.Distances && c.RunFile == "":
+		return usagef("--distances describes --run")
+	case c.Output != "" && (c.RunFile != "" || c.Output == standardStream):
+		return usagef("--output names a file for what a search of --corpus finds")
+	case slices.ContainsFunc([]string{c.Corpus, c.Queries, c.Qrels}, func(input string) bool { return sameFile(input, c.Output) }):
+		return usagef("--output would replace the input %s", c.Output)
+	}
+	return checkTopK(c.TopK, 10)
+}
+
+// A searchTrial is what is measured, by query id.
+type searchTrial struct {
+	judged   map[string]measure.Grades
+	rankings map[string][]string
+	unjudged int
+	failures []error // of queries that are no longer in judged
+}
+
+func (c *searchEvalCommand) Run(ctx context.Context) (err error) {
+	if err := c.check(); err != nil {
+		return err
+	}
+	t := &searchTrial{judged: map[string]measure.Grades{}, rankings: map[string][]string{}}
+	queries, err := c.judgedQueries(t)
+	if err != nil {
+		return err
+	}
+	if c.RunFile != "" {
+		err = c.readRun(t)
+	} else {
+		err = c.search(ctx, t, queries)
+	}
+	if err != nil {
+		return err
+	}
+	return c.report(t)
+}
+
+func (c *searchEvalCommand) judgedQueries(t *searchTrial) (judged []collection.Query, err error) {
+	if c.Queries == "" {
+		t.judged, err = collection.Judgements(c.Qrels)
+		return nil, err
+	}
+	all, err := collection.Queries(c.Queries, c.Qrels)
+	if err != nil {
+		return nil, err
+	}
+	for _, q := range all {
+		if len(q.Grades) > 0 {
+			judged, t.judged[q.ID] = append(judged, q), q.Grades
+		}
+	}
+	if t.unjudged = len(all) - len(judged); len(judged) == 0 {
+		return nil, usagef("no query in %s is judged; give --qrels, or list each one's passages under `relevant`", c.Queries)
+	}
+	return judged, nil
+}
+
+func (c *searchEvalCommand) readRun(t *searchTrial) error {
+	run, err := collection.Run(c.RunFile, c.Distances)
+	for query, hits := range run {
+		t.rankings[query] = measure.Rank(hits)
+	}
+	return err
+}
+
+func (c *searchEvalCommand) search(ctx context.Context, t *searchTrial, queries []collection.Query) error {
+	w, err := c.open()
+	defer w.close()
+	if err != nil {
+		return err
+	}
+	return c.searching(ctx, w, c.Corpus, func(searcher search.Searcher) error { return c.ask(ctx, w, searcher, t, queries) })
+}
+
+// ask puts the queries to a searcher, and writes the run if that is wanted.
+func (c *searchEvalCommand) ask(ctx context.Context, w *workshop, searcher search.Searcher, t *searchTrial, queries []collection.Query) (err error) {
+	var out *output
+	if c.Output != "" {
+		if out, err = createOutput(c.Output); err != nil {
+			return err
+		}
+		defer out.discard()
+	}
+	step := w.stage("Searching", len(queries))
+	defer w.endStage()
+	// Batches bound the passages that are held, and keep the run in order.
+	for batch := range slices.Chunk(queries, 64) {
+		hits, failures := make([][]search.Hit, len(batch)), make([]error, len(batch))
+		var searches errgroup.Group
+		for i, q := range batch {
+			searches.Go(func() error {
+				defer step()
+				hits[i], failures[i] = searcher.Search(ctx, q.Text, c.TopK)
+				return failures[i]
+			})
+		}
+		if err := searches.Wait(); ctx.Err() != nil {
+			return errInterrupted
+		} else if len(t.rankings) == 0 && !slices.Contains(failures, nil) {
+			return fmt.Errorf("no search succeeded: %w", err)
+		}
+		for i, q := range batch {
+			if failures[i] != nil {
+				t.failures = append(t.failures, fmt.Errorf("query %s: %w", q.ID, failures[i]))
+				delete(t.judged, q.ID)
+				continue
+			}
+			found := distinctHits(hits[i])
+			if t.rankings[q.ID] = measure.Rank(found); out != nil {
+				if err := collection.WriteRun(out, q.ID, found); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if out != nil {
+		return out.commit()
+	}
+	return nil
+}
+
+// distinctHits drops what a service lists again, which must not count twice.
+func distinctHits(hits []search.Hit) (distinct []search.Hit) {
+	seen := map[string]bool{}
+	for _, h := range hits {
+		if !seen[h.ID] {
+			distinct, seen[h.ID] = append(distinct, h), true
+		}
+	}
+	return distinct
+}
+
+func (c *searchEvalCommand) report(t *searchTrial) (err error) {
+	empty := 0
+	for query := range t.judged {
+		if len(t.rankings[query]) == 0 {
+			empty++
+		}
+	}
+	intervals := map[string][2]float64{}
+	figures := map[string]any{"queries": len(t.judged), "empty": empty, "unjudged": t.unjudged, "failed": len(t.failures), "intervals": intervals}
+	var table strings.Builder
+	fmt.Fprintf(&table, "Queries: %d measured, %d of them with nothing found; %d not judged.\n\n%-12s %-7s 95%% interval\n", len(t.judged), empty, t.unjudged, "metric", "mean")
+	for _, m := range measure.Usual(c.TopK) {
+		mean, low, high := m.Mean(t.rankings, t.judged)
+		figures[m.String()], intervals[m.String()] = mean, [2]float64{low, high}
+		fmt.Fprintf(&table, "%-12s %.4f  %.4f to %.4f\n", m, mean, low, high)
+	}
+	if c.JSON {
+		err = writeJSONLine(os.Stdout, figures)
+	} else {
+		_, err = os.Stdout.WriteString(table.String())
+	}
+	if err == nil && len(t.failures) > 0 {
+		fmt.Fprintf(os.Stderr, "Left out, because the search failed: %d. The first was %s\n", len(t.failures), prose.Printable(t.failures[0].Error()))
+		return errIncomplete
+	}
+	return err
+}

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/search"
+	"github.com/assay/assay/internal/search/bm25"
+)
+
+type searchIndexCommand struct {
+	Corpus []string `arg:"" sep:"none" help:"The files of passages, or a folder with files named corpus*."`
+	Output string   `short:"o" required:"" placeholder:"FOLDER" help:"Where to keep the index. One that is there is replaced."`
+	workshopFlags
+	embedFlags
+}
+
+func (*searchIndexCommand) Help() string {
+	return `A corpus is JSON Lines, Parquet or a table with an id, a text and perhaps a title, or lines of an id, a tab and a text. The index holds the passages, so the corpus is not needed again.
+
+Example:
+
+  assay search index corpus.jsonl -o index`
+}
+
+func (c *searchIndexCommand) Run(ctx context.Context) error {
+	w, err := c.open()
+	defer w.close()
+	if err != nil {
+		return err
+	}
+	embedder, err := c.embedder(w)
+	if err != nil {
+		return err
+	}
+	passages, err := c.write(ctx, w)
+	if err == nil && embedder != nil {
+		err = w.run(ctx, func() error { return saveVectors(ctx, w, embedder, c.Output) })
+	}
+	if err == nil && !c.Quiet {
+		fmt.Fprintf(os.Stderr, "Indexed %s in %s.\n", prose.Count(passages, "passage"), c.Output)
+	}
+	return err
+}
+
+// write writes the BM25 index whole, or leaves the folder as it was.
+func (c *searchIndexCommand) write(ctx context.Context, w *workshop) (passages int, err error) {
+	if _, err := os.Stat(c.Output); err != nil {
+		defer os.Remove(c.Output) // which fails unless it is empty
+	}
+	if err := os.MkdirAll(c.Output, 0o777); err != nil {
+		return 0, usagef("--output must name a folder: %w", err)
+	}
+	out, err := createOutput(filepath.Join(c.Output, bm25.FileName))
+	if err != nil {
+		return 0, err
+	}
+	defer out.discard()
+	index := bm25.NewWriter(out)
+	if err := readCorpus(ctx, w, c.Corpus, func(p search.Passage) error { passages++; return index.Add(p) }); err != nil {
+		return 0, err
+	}
+	if err := index.Close(); err != nil {
+		return 0, err
+	}
+	return passages, out.commit()
+}
