@@ -73,10 +73,8 @@ func (w *workshop) engine(adjust func(name string, s reward.Settings) error) (*e
 // run opens the store and does the work, so call it once the input is known to
 // be good. It ends by saying on standard error what the models have cost.
 func (w *workshop) run(ctx context.Context, work func() error) (err error) {
-	if w.Store != "none" {
-		if w.cache.store, err = store.Open(ctx, w.Store); err != nil {
-			return err
-		}
+	if err := w.openStore(ctx); err != nil {
+		return err
 	}
 	err = work()
 	w.endStage()
@@ -85,6 +83,14 @@ func (w *workshop) run(ctx context.Context, work func() error) (err error) {
 	}
 	if err != nil || !w.Quiet {
 		os.Stderr.WriteString(modelUsage(w.stock.Usage()))
+	}
+	return err
+}
+
+// openStore starts the caching of model calls, unless it has started.
+func (w *workshop) openStore(ctx context.Context) (err error) {
+	if w.Store != "none" && w.cache.store == nil {
+		w.cache.store, err = store.Open(ctx, w.Store)
 	}
 	return err
 }

@@ -31,8 +31,8 @@ type Miner struct {
 	Negatives, Skip int
 }
 
-// ErrTooFew means that a query has no rows, since all must have the same columns.
-var ErrTooFew = errors.New("too few negatives were found")
+// ErrUnfit marks a query that has no rows, since every column of a row must be filled.
+var ErrUnfit = errors.New("it makes no rows")
 
 // spare is how many hits are fetched beyond the need, in case some are copies.
 const spare = 20
@@ -53,6 +53,9 @@ func (m Miner) Rows(ctx context.Context, query string, relevant []search.Passage
 			rows = append(rows, Row{Anchor: query, Positive: dense.Text(p)})
 		}
 	}
+	if len(rows) == 0 && len(relevant) > 0 {
+		return nil, fmt.Errorf("%w: its passages are blank", ErrUnfit)
+	}
 	if len(rows) == 0 || m.Negatives == 0 {
 		return rows, nil
 	}
@@ -68,7 +71,7 @@ func (m Miner) Rows(ctx context.Context, query string, relevant []search.Passage
 		}
 	}
 	if len(negatives) < m.Skip+m.Negatives {
-		return nil, ErrTooFew
+		return nil, fmt.Errorf("%w: the search found %d of the %d negatives needed; ask for fewer", ErrUnfit, len(negatives), m.Skip+m.Negatives)
 	}
 	for i := range rows {
 		rows[i].Negatives = negatives[m.Skip:][:m.Negatives]

@@ -36,7 +36,7 @@ func TestRows(t *testing.T) {
 		{0, 0, ``, nil},
 		{1, 0, `,"negative_1":"hardest"`, nil},
 		{2, 1, `,"negative_1":"harder","negative_2":"hard"`, nil},
-		{3, 1, ``, ErrTooFew},
+		{3, 1, ``, ErrUnfit},
 	} {
 		rows, err := Miner{found, test.negatives, test.skip}.Rows(t.Context(), "who?", relevant)
 		var got []byte
