@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"html"
 	"math"
@@ -15,6 +16,8 @@ type panel struct {
 	curves []curve
 	// at, if set, places each step from 0 to 1 and labels it so.
 	at []float64
+	// span is the value of at on the right edge, and tick the gap between grid lines. They default to 1 and 0.05.
+	span, tick float64
 }
 
 // A curve has several runs' values at each step.
@@ -57,11 +60,15 @@ func plot(panels []panel) []byte {
 		left, steps := margin+float64(i)*(width+margin), len(p.curves[0].steps)
 		y := func(value float64) float64 { return margin + height*(high-value)/(high-low) }
 		text(left+width/2, margin-15, "middle", "#000", p.title)
-		for tick := math.Ceil(low*20) / 20; tick <= high; tick += 0.05 {
-			fmt.Fprintf(&b, `<path d="M%.0f %.1fh%v" stroke="#ddd"/>`+"\n", left, y(tick), width)
-			text(left-5, y(tick)+4, "end", "#555", fmt.Sprintf("%.2f", tick))
+		gap, decimals := cmp.Or(p.tick, 0.05), 2
+		if gap >= 1 {
+			decimals = 0
 		}
-		x := func(step int) float64 { return left + width*p.at[step] }
+		for tick := math.Ceil(low/gap) * gap; tick <= high; tick += gap {
+			fmt.Fprintf(&b, `<path d="M%.0f %.1fh%v" stroke="#ddd"/>`+"\n", left, y(tick), width)
+			text(left-5, y(tick)+4, "end", "#555", fmt.Sprintf("%.*f", decimals, tick))
+		}
+		x := func(step int) float64 { return left + width*p.at[step]/cmp.Or(p.span, 1) }
 		if p.at == nil {
 			x = func(step int) float64 { return left + width*float64(step)/float64(steps) }
 			text(left, margin+height+15, "start", "#555", "step 0")
