@@ -31,6 +31,8 @@ var benchmarks = map[string]func(*session) error{
 	"bandit":       bandit,
 	"weights":      weights,
 	"charts":       charts,
+	"reading":      readingCheck,
+	"selfplay":     selfPlay,
 	"ring":         ring,
 	"instructions": instructionSpeed,
 	"cases":        stdinCases,
@@ -38,6 +40,7 @@ var benchmarks = map[string]func(*session) error{
 	"hostile":      hostile,
 	"synth":        synthesis,
 	"viewer":       viewerPages,
+	"search":       searchMillion,
 	"steprubrics":  stepRubrics,
 	"nextquery":    nextQuery,
 }
