@@ -5,12 +5,13 @@ import resource
 import sys
 import time
 from importlib.metadata import version
+from pathlib import Path
 
 import bm25s
 
 
 def texts(path: str) -> list[str]:
-    with open(path, encoding="utf-8") as lines:
+    with Path(path).open(encoding="utf-8") as lines:
         return [line.split("\t", 1)[1] for line in lines]
 
 
