@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/search"
 )
 
 // revisions is how often a writer may try again.
@@ -105,7 +106,14 @@ func (s *synthesiser) inspect(ctx context.Context, t *Task) (reason, complaint s
 			return leaks, complaint, nil
 		}
 	}
-	if t.note("no hidden entity named", true, ""); s.Checker == nil {
+	t.note("no hidden entity named", true, "")
+	// A weak checker passes a question that has lost its clues.
+	if 3*len(search.Tokens(t.Prompt)) < len(search.Tokens(word(t.root))) {
+		complaint = "It is too short to hold every clue."
+		t.note("checklist", false, complaint)
+		return unfit, complaint, nil
+	}
+	if s.Checker == nil {
 		return "", "", nil
 	}
 	items := []string{"hidden", "supported", "needed", "readable"}

@@ -186,6 +186,7 @@ func TestModelsAtEachPhase(t *testing.T) {
 		"known by heart":        {object{"guess": object{"reasoning": "", "answer": "velmab"}}, guessed, 3},
 		"leaks an alias":        {object{"reword": object{"question": "What is vm-1?"}}, leaks, 3},
 		"never readable":        {object{"checklist": object{"reason": "", "hidden": "pass", "supported": "pass", "needed": "pass", "readable": "fail"}}, unfit, 3},
+		"loses its clues":       {object{"reword": object{"question": "Which drug?"}}, unfit, 3},
 		"one reader errs":       {object{"read b": other}, "", 3},
 		"two readers err":       {object{"read b": other, "read c": other}, misread, 3},
 		"a judge that takes anything": {object{

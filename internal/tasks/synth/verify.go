@@ -35,7 +35,7 @@ func (s *synthesiser) verify(ctx context.Context, t *Task) error {
 		if read.Right && s.isAnother(read.Answer, t.root.to) {
 			read.Right, read.Reason = false, "it is another entity of the graph"
 		}
-		if t.note("reader "+reader.Model.Label(), read.Right, read.Reason) {
+		if t.note("reader "+reader.Model.Label(), read.Right, fmt.Sprintf("%q, %s", read.Answer, read.Reason)) {
 			right++
 		} else if read.Answer != "" && !verify.Matches(read.Answer, t.Reference) {
 			p := judge.NewPrompt(rivalPrompt).Data("documents", strings.Join(bundles, "\n\n")).Data("question", t.Prompt).Data("candidate", read.Answer)
