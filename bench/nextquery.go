@@ -199,11 +199,8 @@ func (p *recaller) roll(rng *rand.Rand, d *dialogue.Dialogue) (r assay.Rollout, 
 		kept = kept[max(len(kept)-recallSlots, 0):]
 		text := "<memory>Open: " + strings.Join(kept, " ") + "</memory>"
 		if last {
-			text += "<prediction>\n"
-			for _, topic := range kept {
-				text += topic + ": what else could I try?\n"
-			}
-			text += "Anything else?\n</prediction>"
+			// The stock phrase earns nothing, and keeps the block from being empty.
+			text += "<prediction>\n" + strings.Join(append(kept, "Anything else?"), ": what else could I try?\n") + "\n</prediction>"
 		}
 		return &llm.Reply{Text: text}, nil
 	}, d)

@@ -21,11 +21,11 @@ const (
 )
 
 func guessing(guesses ...string) string {
-	text := notes + "<prediction>\n"
+	var b strings.Builder
 	for i, guess := range guesses {
-		text += fmt.Sprintf("%d. %s\n", i+1, guess)
+		fmt.Fprintf(&b, "%d. %s\n", i+1, guess)
 	}
-	return text + "</prediction>"
+	return notes + "<prediction>\n" + b.String() + "</prediction>"
 }
 
 func rollout(outputs ...string) (r assay.Rollout) {

@@ -126,6 +126,9 @@ func (d *Dialogue) add(item any) error {
 		d.Turns = append(d.Turns, t)
 		return err
 	}
+	if role, ok := fields["role"].(string); ok {
+		fields["role"] = strings.TrimSpace(role)
+	}
 	g, err := assay.ParseGroup(map[string]any{"prompt": fields, "responses": []any{""}})
 	if err != nil {
 		return errors.New(strings.TrimLeft(strings.TrimPrefix(err.Error(), "prompt"), ".: "))

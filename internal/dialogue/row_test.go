@@ -19,7 +19,7 @@ func TestParse(t *testing.T) {
 		{`{"id": 5, "turns": [{"query": "q", "response": "a", "feedback": "liked"}], "next_query": "n", "lang": "en"}`, false, `5 [{q a liked}] "n" map[lang:en]`},
 		{`{"Turns": "[{\"Query\": \"q\", \"Response\": \"a\"}]", "Next Query": "n"}`, false, `7 [{q a }] "n" map[]`},
 		{`{"messages": [{"role": "system", "content": "s"}, ` + assistant + `,` + user + `,` + assistant + `]}`, false, `7 [{q a }] "" map[]`},
-		{`{"messages": [` + user + `,` + assistant + `, {"role": "user", "content": [{"text": "n"}]}]}`, false, `7 [{q a }] "n" map[]`},
+		{`{"messages": [` + user + `,` + assistant + `, {"role": " User ", "content": [{"text": "n"}]}]}`, false, `7 [{q a }] "n" map[]`},
 		{`{"prompt": [` + user + `], "reference": "n"}`, true, `7 [{q  }] "n" map[]`},
 		{`{"conversations": [{"from": "human", "value": "q"}, {"from": "gpt", "value": "a", "feedback": "copied"},` + user + `,` + assistant + `]}`, true, `7 [{q a copied}] "q" map[]`},
 		{`{"messages": [` + user + `,` + assistant + `]}`, true, "too few turns"},
