@@ -246,7 +246,9 @@ func column(g *assay.Group, r *assay.Rollout, name string) any {
 	if !ok {
 		v, _ = g.Field(name)
 	}
-	if reward.Absent(v) {
+	if list, ok := v.([]any); ok {
+		return list
+	} else if reward.Absent(v) {
 		return nil
 	}
 	return reward.Structured(v)
