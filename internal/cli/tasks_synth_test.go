@@ -95,3 +95,29 @@ func TestExportTrajectories(t *testing.T) {
 	}
 	j.run(2, "tasks", "export", synthExample(t, "rollouts.jsonl"), "-o", "sft", "-r", "math")
 }
+
+func TestAnAgentsAttemptsAtSynthesisedQuestionsAreExported(t *testing.T) {
+	var task struct {
+		Prompt    string
+		Reference []string
+	}
+	var known atomic.Value
+	server := &mock.Server{Script: func(r *mock.Request) mock.Reply {
+		if len(r.Messages) == 2 {
+			return r.Call("search", map[string]any{"query": known.Load()})
+		}
+		return r.Call("answer", map[string]any{"answer": known.Load(), "citations": []string{"1"}})
+	}}
+	j, passages := newJob(t, serve(t, server), "{answer: {type: search_efficiency}}"), synthExample(t, "passages.jsonl")
+	j.run(0, "tasks", "synth", synthExample(t, "triples.csv"), "--count", "1", "--holdout", "0", "-o", "out")
+	row, _ := os.ReadFile(filepath.Join(j.dir, "out/train.jsonl"))
+	if err := json.Unmarshal(row, &task); err != nil {
+		t.Fatal(err)
+	}
+	known.Store(task.Reference[0])
+	j.run(0, "agent", "run", "out/train.jsonl", "--search", passages, "-r", "recipe.yaml", "-o", "rollouts.jsonl")
+	stdout, _ := j.run(0, "tasks", "export", "rollouts.jsonl", "-o", "sft")
+	if example, _ := os.ReadFile(filepath.Join(j.dir, "sft/short.jsonl")); !strings.Contains(string(example), task.Prompt) {
+		t.Error(stdout, string(example))
+	}
+}
