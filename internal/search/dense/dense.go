@@ -48,7 +48,7 @@ type Index struct {
 func Build(ctx context.Context, corpus Corpus, e Embedder, step func()) (*Index, error) {
 	probe, err := e.embed(ctx, 0, probeText)
 	if err != nil {
-		return nil, fmt.Errorf("embedding with %s: %w", e.Model.Label(), err)
+		return nil, fmt.Errorf("embedding: %w", err)
 	}
 	x, n := &Index{corpus: corpus, embedder: e, probe: probe[0]}, corpus.Len()
 	if int64(n)*int64(len(x.probe)) > maxValues {

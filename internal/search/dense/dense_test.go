@@ -51,6 +51,7 @@ func numbered(n int) (c texts) {
 const mockKeys = "{url: 'http://mock/v1', model: m, concurrency: 1}"
 
 func model(t testing.TB, server *mock.Server) *llm.Model {
+	t.Helper()
 	return judgetest.Model(t, "m", mockKeys, llm.Options{Transport: server})
 }
 
@@ -116,6 +117,17 @@ func TestNearestEqualsAFullSort(t *testing.T) {
 		if got := x.nearest(query, k); !slices.Equal(got, all[:k]) {
 			t.Errorf("k = %d: got %v", k, got)
 		}
+	}
+}
+
+func BenchmarkNearest(b *testing.B) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	x := &Index{corpus: make(texts, 100_000), probe: make([]float32, 384), vectors: make([]float32, 100_000*384)}
+	for i := range x.vectors {
+		x.vectors[i] = (rng.Float32() - 0.5) / 6
+	}
+	for b.Loop() {
+		x.nearest(x.vector(0), 100)
 	}
 }
 

@@ -81,7 +81,7 @@ func Open(ctx context.Context, path string, corpus Corpus, e Embedder) (*Index, 
 	x := &Index{corpus: corpus, embedder: e, probe: values[:h.Dimensions], vectors: values[h.Dimensions:]}
 	switch probe, err := e.embed(ctx, 0, probeText); {
 	case err != nil:
-		return nil, fmt.Errorf("embedding with %s: %w", e.Model.Label(), err)
+		return nil, fmt.Errorf("embedding: %w", err)
 	case len(probe[0]) != h.Dimensions || dot(probe[0], x.probe) < sameModel:
 		return nil, fmt.Errorf("%s was made by another model than %s; name that model, or %w", path, e.Model.Label(), ErrStale)
 	}
