@@ -43,6 +43,8 @@ func (c *searchEvalCommand) check() error {
 		return usagef("give either --corpus, to search, or --run")
 	case c.Queries == "" && (c.Corpus != "" || c.Qrels == ""):
 		return usagef("give --queries; with --run, --qrels will do")
+	case c.RunFile != "" && (c.usesModels() || c.Hybrid):
+		return usagef("--run is measured as it stands; --embedder, --hybrid and --reranker go with --corpus")
 	case c.Distances && c.RunFile == "":
 		return usagef("--distances describes --run")
 	case c.Output != "" && (c.RunFile != "" || c.Output == standardStream):
