@@ -12,7 +12,7 @@ import (
 
 type searchServeCommand struct {
 	Source string `arg:"" help:"An index's folder, a corpus file, or the URL of another /retrieve service."`
-	Listen string `default:"127.0.0.1:8472" placeholder:"HOST:PORT" help:"Where to listen; port 0 picks a free one (default: ${default})."`
+	Listen string `default:"127.0.0.1:8480" placeholder:"HOST:PORT" help:"Where to listen; port 0 picks a free one (default: ${default})."`
 	TopK   int    `default:"3" placeholder:"N" help:"How many passages a query gets if its request does not say (default: ${default})."`
 	workshopFlags
 	denseFlags
@@ -27,7 +27,7 @@ func (*searchServeCommand) Help() string {
 Examples:
 
   assay search serve index
-  curl 127.0.0.1:8472/retrieve -d '{"queries": ["who wrote Emma"], "topk": 3, "return_scores": true}'`
+  curl 127.0.0.1:8480/retrieve -d '{"queries": ["who wrote Emma"], "topk": 3, "return_scores": true}'`
 }
 
 func (c *searchServeCommand) Run(ctx context.Context) error {
