@@ -28,7 +28,7 @@ func TestAgainstBruteForce(t *testing.T) {
 	df, total := map[string]float64{}, 0.0
 	for i := range passages {
 		passages[i], counts[i] = search.Passage{ID: strconv.Itoa(i), Title: text(1), Text: text(i % 40)}, map[string]float64{}
-		for _, w := range strings.Fields(passages[i].Title + passages[i].Text) {
+		for w := range strings.FieldsSeq(passages[i].Title + passages[i].Text) {
 			if counts[i][w]++; counts[i][w] == 1 {
 				df[w]++
 			}
