@@ -68,6 +68,7 @@ func (w *world) play(r *mock.Request) mock.Reply {
 }
 
 func newGame(t *testing.T, w *world, answers ...string) *Game {
+	t.Helper()
 	server := &mock.Server{Script: w.play}
 	g := &Game{Proposer: new(Proposer), Solver: new(Solver), Batch: 256, Solvers: 2, MaxSolved: 1, Stage: func(string, int) func() { return func() {} }}
 	judgetest.New(t, g.Proposer, "{}", server)
@@ -165,6 +166,7 @@ func TestPoolPrefersHardQuestions(t *testing.T) {
 }
 
 func write(t *testing.T, text string) string {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "rows")
 	if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
 		t.Fatal(err)

@@ -29,7 +29,11 @@ type Proposer struct {
 	Rejected float64 `key:"rejected" default:"0" min:"-100" max:"0" help:"What a rejected proposal earns."`
 	Check    bool    `key:"check" default:"true" help:"Run the reading check. Without it a wrong or vague question earns the most."`
 	Noise    int     `key:"noise" default:"4" min:"0" max:"64" help:"How many other bundles of search results the reader is given, from the column noise."`
-	Rules
+
+	MinWords    int  `key:"min_words" default:"10" min:"1" max:"1000" help:"The fewest words in a question. In a script without spaces, each character counts as one."`
+	MinQueries  int  `key:"min_queries" default:"2" min:"1" max:"100" help:"The fewest queries that the environment must have answered."`
+	BlindSearch bool `key:"blind_search" help:"Reject a proposal if one of its queries contains the answer."`
+
 	Search  string `key:"search" help:"The URL of a /retrieve service. With it, a question that comes without solutions is put to the solver."`
 	Solver  string `key:"solver" help:"The name under models of that solver, usually the policy. Without it, the only model."`
 	Solvers int    `key:"solvers" default:"5" min:"1" max:"64" help:"How many attempts that solver makes."`

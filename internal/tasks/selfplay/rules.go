@@ -28,13 +28,6 @@ const (
 	Unreadable    Rejection = "fails the reading check"
 )
 
-// Rules are the checks on a proposal that need no model.
-type Rules struct {
-	MinWords    int  `key:"min_words" default:"10" min:"1" max:"1000" help:"The fewest words in a question. In a script without spaces, each character counts as one."`
-	MinQueries  int  `key:"min_queries" default:"2" min:"1" max:"100" help:"The fewest queries that the environment must have answered."`
-	BlindSearch bool `key:"blind_search" help:"Reject a proposal if one of its queries contains the answer."`
-}
-
 // The bounds on a question, in characters.
 const (
 	minQuestion = 10
@@ -42,11 +35,11 @@ const (
 )
 
 // reject returns the first rule that a proposal breaks, or "".
-func (r Rules) reject(proposal *seek.Record, answers []string) Rejection {
+func (s *Proposer) reject(proposal *seek.Record, answers []string) Rejection {
 	var queries []string
-	for _, s := range proposal.Searches {
-		if s.Observed {
-			queries = append(queries, s.Query)
+	for _, search := range proposal.Searches {
+		if search.Observed {
+			queries = append(queries, search.Query)
 		}
 	}
 	tells := func(text string) bool { return names(text, answers) }
@@ -55,17 +48,17 @@ func (r Rules) reject(proposal *seek.Record, answers []string) Rejection {
 		return NoQuestion
 	case size > maxQuestion:
 		return TooLong
-	case size < minQuestion || length(proposal.Question) < r.MinWords:
+	case size < minQuestion || length(proposal.Question) < s.MinWords:
 		return TooShort
 	case tells(proposal.Question):
 		return NamesAnswer
 	case proposal.Evidence() == "":
 		return NoEvidence
-	case len(queries) < r.MinQueries:
+	case len(queries) < s.MinQueries:
 		return FewQueries
 	case len(slices.Compact(slices.Sorted(slices.Values(queries)))) < len(queries):
 		return RepeatedQuery
-	case r.BlindSearch && slices.ContainsFunc(queries, tells):
+	case s.BlindSearch && slices.ContainsFunc(queries, tells):
 		return SeeksAnswer
 	}
 	return ""

@@ -3,7 +3,7 @@
 // p the share of those attempts that are right,
 //
 //	solver   = 1 for the right answer, else 0
-//	proposer = 1 − p, if the question passes the [Rules] and the reading check
+//	proposer = 1 − p, if the question passes the rules and the reading check
 //
 // [Proposer] and [Solver] are the rewards, and [Game] plays a training step.
 //

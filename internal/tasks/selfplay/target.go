@@ -35,11 +35,11 @@ const (
 // task is the proposer's first message.
 func (t Target) task() string {
 	line := func(text string) string { return judge.Defuse(strings.Join(strings.Fields(text), " ")) }
-	task := fmt.Sprintf("Answer: %s\nSearches: %d", line(t.Answers[0]), t.Searches)
+	lines := []string{"Answer: " + line(t.Answers[0]), "Searches: " + strconv.Itoa(t.Searches)}
 	for _, example := range t.Examples {
-		task += "\nSample question: " + line(example)
+		lines = append(lines, "Sample question: "+line(example))
 	}
-	return task
+	return strings.Join(lines, "\n")
 }
 
 // ReadTargets reads a file of targets, and says why it leaves out any row.
