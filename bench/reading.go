@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"strconv"
+	"strings"
 
 	"github.com/assay/assay"
 	confidence "github.com/assay/assay/internal/interval"
@@ -44,7 +45,7 @@ func readingCheck(s *session) error {
 	defer reader.Close()
 	s.row("accepted, of %d\trules alone\tno noise\t4 noise bundles", count)
 	for _, kind := range selfplaytest.Kinds() {
-		row := kind
+		cells := []string{kind}
 		for _, keys := range []string{"check: false", "noise: 0", "noise: 4"} {
 			proposer, err := proposerReward(reader, "payoff: valid, "+keys)
 			if err != nil {
@@ -61,9 +62,9 @@ func readingCheck(s *session) error {
 				}
 			}
 			low, high := confidence.Wilson(accepted/scored, scored)
-			row += fmt.Sprintf("\t%.0f of %.0f (%.0f%% to %.0f%%)", accepted, scored, 100*low, 100*high)
+			cells = append(cells, fmt.Sprintf("%.0f of %.0f (%.0f%% to %.0f%%)", accepted, scored, 100*low, 100*high))
 		}
-		s.row("%s", row)
+		s.row("%s", strings.Join(cells, "\t"))
 	}
 	return nil
 }
