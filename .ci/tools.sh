@@ -92,14 +92,16 @@ install_llama_server() {
   ln -sf "$tools/llama.cpp/bin/llama-server" "$tools/bin/"
 }
 
-# install_test_model exports ASSAY_TEST_GGUF, a chat model, and ASSAY_TEST_RERANKER_GGUF,
-# a cross-encoder. It converts each once for each version of the converter.
+# install_test_model exports ASSAY_TEST_GGUF, a chat model, ASSAY_TEST_RERANKER_GGUF and
+# ASSAY_TEST_EMBEDDER_GGUF. It converts each once for each version of the converter.
 install_test_model() {
   local version
   version=$(cat .ci/to_gguf/*.py | cksum | cut -d ' ' -f 1)
   export ASSAY_TEST_GGUF=$tools/models/smollm2-135m-$version.gguf
   export ASSAY_TEST_RERANKER_GGUF=$tools/models/ms-marco-minilm-$version.gguf
+  export ASSAY_TEST_EMBEDDER_GGUF=$tools/models/minilm-$version.gguf
   convert_model HuggingFaceTB/SmolLM2-135M-Instruct "$ASSAY_TEST_GGUF" &&
+    convert_model sentence-transformers/all-MiniLM-L6-v2 "$ASSAY_TEST_EMBEDDER_GGUF" &&
     convert_model cross-encoder/ms-marco-MiniLM-L6-v2 "$ASSAY_TEST_RERANKER_GGUF"
 }
 
