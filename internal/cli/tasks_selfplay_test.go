@@ -47,7 +47,7 @@ func TestSelfplayWritesWhatScoreTakes(t *testing.T) {
 	}
 	paid := server.Stats().Requests
 	scores, summary := j.run(0, "score", "groups.jsonl", "-r", "recipe.yaml")
-	if server.Stats().Requests != paid || strings.Count(scores, `"accepted":true`) != 1 || !strings.Contains(summary, "no solver got 1 of 1") {
+	if server.Stats().Requests != paid || strings.Count(scores, `"accepted":true`) != 1 || !strings.Contains(summary, "1 of 1 accepted question had no right") {
 		t.Errorf("%d more requests:\n%s%s", server.Stats().Requests-paid, scores, summary)
 	}
 	// The policy's weights may have changed, so the next step reuses none of its replies.

@@ -237,7 +237,7 @@ func solved(solutions []assay.Score) (float64, error) {
 func (s *Proposer) Report() string {
 	var notes []string
 	if n := s.measured.Load(); n > 0 {
-		notes = append(notes, fmt.Sprintf("no solver got %d of %s, which teach it nothing", s.unsolved.Load(), prose.Count(int(n), "accepted question")))
+		notes = append(notes, fmt.Sprintf("%d of %s had no right solution, and so nothing to teach a solver", s.unsolved.Load(), prose.Count(int(n), "accepted question")))
 	}
 	if n := s.noiseless.Load(); n > 0 {
 		notes = append(notes, prose.Count(int(n), "question")+" had no column noise to be read among, so a vague one could pass")

@@ -170,7 +170,7 @@ func TestProposer(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, outcome(s), c.want)
 		}
 	}
-	if got := proposer.(reward.Reporter).Report(); !strings.HasPrefix(got, "no solver got 1 of 4 accepted") || !strings.Contains(got, "1 question had no column noise") {
+	if got := proposer.(reward.Reporter).Report(); !strings.HasPrefix(got, "1 of 4 accepted questions had no right") || !strings.Contains(got, "1 question had no column noise") {
 		t.Errorf("got %q", got)
 	}
 }
