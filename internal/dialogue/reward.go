@@ -84,7 +84,7 @@ type opening struct {
 
 // Score implements [assay.Scorer].
 func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error) {
-	truth, err := trueQuery(g.Reference)
+	truth, err := trueQuery(g)
 	if err != nil {
 		return slices.Repeat([]assay.Score{{Error: err.Error()}}, len(g.Rollouts)), nil //nolint:nilerr // a bad reference costs only its group
 	}
@@ -116,13 +116,20 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	return scores, nil
 }
 
-func trueQuery(reference any) (string, error) {
-	if reward.Absent(reference) {
+func trueQuery(g *assay.Group) (string, error) {
+	if reward.Absent(g.Reference) {
 		return "", reward.NoReference()
 	}
-	text, ok := reward.Text(reference)
+	text, ok := reward.Text(g.Reference)
 	if !ok {
 		return "", reward.BadReference("want the user's next message, as text")
+	}
+	for _, m := range slices.Backward(g.Prompt) {
+		if m.Role == "user" && same(m.Content, text) {
+			return "", reward.BadReference("the prompt ends with the query to predict, so the policy has seen it; take that message out")
+		} else if strings.TrimSpace(m.Content) != "" {
+			break
+		}
 	}
 	return strings.TrimSpace(text), nil
 }

@@ -207,6 +207,13 @@ func TestTheReferenceIsText(t *testing.T) {
 	}
 }
 
+func TestCopyingAShownQueryIsNotScored(t *testing.T) {
+	for response, want := range map[string]float64{"": missing, "Sorry?": 1} { // a user may well ask again
+		d := &Dialogue{Next: truth, Turns: []Turn{{Query: strings.ToUpper(truth), Response: response}}}
+		expect(t, "{}", grading(nil), d.Group([]assay.Rollout{rollout(guessing(truth))}), want)
+	}
+}
+
 // byNumber ranks each entrant by the digit that starts its guess.
 func byNumber(r *mock.Request) mock.Reply {
 	var ranks []int

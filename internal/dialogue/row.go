@@ -62,7 +62,8 @@ func takeText(row map[string]any, names ...string) (string, error) {
 
 // Parse reads a row. Unless a column gives the next query, it is the last one
 // in the conversation if that has no response or, with holdOut, even if it has.
-// The error is an [*assay.RowError].
+// Such a query is taken out too if the column only repeats it, lest the policy
+// be shown the answer. The error is an [*assay.RowError].
 func Parse(record records.Record, holdOut bool) (*Dialogue, error) {
 	reject := func(cause, format string, args ...any) (*Dialogue, error) {
 		return nil, &assay.RowError{Line: record.Line, Cause: cause, Detail: fmt.Sprintf(format, args...)}
@@ -92,10 +93,12 @@ func Parse(record records.Record, holdOut bool) (*Dialogue, error) {
 			return reject("too many turns", "the limit is %d; split the dialogue", MaxTurns)
 		}
 	}
-	if last := len(d.Turns) - 1; d.Next == "" && last >= 0 && (holdOut || d.Turns[last].Response == "") {
-		d.Next, d.Turns = d.Turns[last].Query, d.Turns[:last]
+	if last := len(d.Turns) - 1; last >= 0 && (holdOut || d.Turns[last].Response == "") {
+		if query := d.Turns[last].Query; d.Next == "" || same(query, d.Next) {
+			d.Next, d.Turns = cmp.Or(d.Next, query), d.Turns[:last]
+		}
 	}
-	if len(d.Turns) == 0 {
+	if !slices.ContainsFunc(d.Turns, func(t Turn) bool { return t != Turn{} }) {
 		return reject("too few turns", "%s: no turn comes before the query to predict", column)
 	}
 	return d, nil

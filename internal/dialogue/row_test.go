@@ -23,6 +23,10 @@ func TestParse(t *testing.T) {
 		{`{"prompt": [` + user + `], "reference": "n"}`, true, `7 [{q  }] "n" map[]`},
 		{`{"conversations": [{"from": "human", "value": "q"}, {"from": "gpt", "value": "a", "feedback": "copied"},` + user + `,` + assistant + `]}`, true, `7 [{q a copied}] "q" map[]`},
 		{`{"messages": [` + user + `,` + assistant + `]}`, true, "too few turns"},
+		{`{"messages": [` + user + `,` + assistant + `,` + user + `], "next_query": "Q"}`, false, `7 [{q a }] "Q" map[]`},
+		{`{"turns": [{"query": "p"}, {"query": "q", "response": "a"}], "next_query": "q"}`, true, `7 [{p  }] "q" map[]`},
+		{`{"turns": [{"query": "q", "response": "a"}], "next_query": "q"}`, false, `7 [{q a }] "q" map[]`}, // asked again
+		{`{"turns": [{"query": " ", "response": ""}], "next_query": "n"}`, false, "too few turns"},
 		{`{"messages": []}`, false, "too few turns"},
 		{`{"text": "q"}`, false, "no dialogue"},
 		{`{"prompt": "q"}`, false, "bad dialogue: prompt: want a list"},
