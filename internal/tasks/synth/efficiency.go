@@ -58,7 +58,7 @@ func (e *efficiency) Score(ctx context.Context, g *assay.Group) ([]assay.Score, 
 	scores, err := slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
 		r := &g.Rollouts[i]
 		record := seek.Read(r)
-		calls[i] = len(record.Searches) + otherCalls(r)
+		calls[i] = countCalls(r, record)
 		if flaw := malformed(r, record); flaw != "" {
 			return reward.Wrong(flaw), nil
 		}
@@ -90,16 +90,31 @@ func readCall(call assay.ToolCall) *seek.Record {
 	return seek.Read(&assay.Rollout{Messages: []assay.Message{{Role: "assistant", ToolCalls: []assay.ToolCall{call}}}})
 }
 
-// otherCalls counts the calls that neither search nor answer, such as opening a page.
-func otherCalls(r *assay.Rollout) (n int) {
+// countCalls takes the highest of three accounts, since a policy gains by
+// lowering any one. An environment's record omits the calls that it refused, and
+// it may serve a query that we do not read as one, such as inside thinking.
+func countCalls(r *assay.Rollout, record *seek.Record) int {
+	others, served := 0, 0
+	tagged := false // whether a reply is to text, and not to a call that is counted already
 	for _, m := range r.Messages {
+		if m.Role == "assistant" {
+			tagged = len(m.ToolCalls) == 0
+		} else if tagged && (m.Role == "tool" || m.Role == "function" || strings.Contains(m.Content, "<information>")) {
+			served++
+		}
 		for _, call := range m.ToolCalls {
-			if does := readCall(call); does.Answer == "" && len(does.Searches) == 0 {
-				n++
+			if does := readCall(call); len(does.Searches) > 0 {
+				served += len(does.Searches)
+			} else if does.Answer == "" {
+				others++ // such as opening a page
 			}
 		}
 	}
-	return n
+	if len(r.Messages) < 2 {
+		served += strings.Count(r.Text, "</information>")
+	}
+	asked := seek.Read(&assay.Rollout{Text: r.Text, Messages: r.Messages})
+	return others + max(len(record.Searches), len(asked.Searches), served)
 }
 
 // maxAnswers bounds the answer blocks in one text.

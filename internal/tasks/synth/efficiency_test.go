@@ -42,6 +42,15 @@ func TestEfficiency(t *testing.T) {
 			{Text: "Paris"}, {Text: paris + "<think>"}, {Text: strings.Repeat(paris, 11)},
 			turns("search", `{"query": `, "found", paris), turns("search", `{"query": "q"}`, "found", "<information>Paris</information>"+paris),
 		}, []float64{0, 0, 0, 0, 0}},
+		"no call can be hidden": {[]assay.Rollout{
+			flat(0, "Paris"),
+			{Text: "<think><search>q</search><information>found</information></think>" + paris},
+			{Text: paris, Messages: []assay.Message{
+				{Role: "assistant", Content: "<think><search>q</search>"}, {Role: "user", Content: "<information>found</information>"}, {Role: "assistant", Content: paris},
+			}},
+			{Text: paris, Messages: turns("search", `{"query": "q"}`, "Error: no", paris).Messages, Fields: object{"searches": []any{}}},
+			flat(2, "Paris"),
+		}, []float64{1, 0.95, 0.95, 0.95, 0.9}},
 		"each query and tool counts": {[]assay.Rollout{
 			flat(0, "Paris"), turns("open", `{"page": 1}`, "found", paris), turns("search", `{"queries": ["a", "b"]}`, "found", paris),
 		}, []float64{1, 0.95, 0.9}},

@@ -45,6 +45,7 @@ const (
 	deadEnd     = "no chain of two edges"
 	ambiguous   = "several answers in the graph"
 	spareClue   = "a clue is not needed"
+	namesake    = "another entity's name would pass for the answer"
 	duplicate   = "asked already"
 	unsupported = "no passage supports a clue"
 	oneSearch   = "one search finds all its evidence"
@@ -139,7 +140,8 @@ type synthesiser struct {
 	*Graph
 	writer, checker   judge.Juror
 	guessers, readers []judge.Juror
-	bundles           []string // the evidence of each question that reached the last phase
+	confused          map[string]bool // see [Graph.namesakes]
+	bundles           []string        // the evidence of each question that reached the last phase
 }
 
 // Run starts Count questions, and returns them all, kept or not, with each phase's yield.
@@ -149,6 +151,7 @@ func Run(ctx context.Context, g *Graph, o Options) ([]*Task, []Yield, error) {
 		return nil, nil, errors.New("no entity is in two triples")
 	}
 	s := newSynthesiser(g, o)
+	s.confused = g.namesakes(answers)
 	s.rand(0, "answers").Shuffle(len(answers), func(i, j int) { answers[i], answers[j] = answers[j], answers[i] })
 	tasks := make([]*Task, o.Count)
 	for i := range tasks {
@@ -258,12 +261,22 @@ func (s *synthesiser) each(ctx context.Context, title string, tasks []*Task, do 
 	return err
 }
 
-// dropRepeats keeps the first of the questions that have one id or one wording.
+// dropRepeats keeps the first of the questions that have one id or one wording,
+// and none of a wording that was written for two answers.
 func dropRepeats(tasks []*Task) {
+	meant, shared := map[string]*entity{}, map[string]bool{}
+	for _, t := range tasks {
+		if wording := fold(t.Prompt); t.Kept() {
+			shared[wording] = shared[wording] || meant[wording] != nil && meant[wording] != t.root.to
+			meant[wording] = t.root.to
+		}
+	}
 	seen := map[string]bool{}
 	for _, t := range tasks {
 		switch wording := fold(t.Prompt); {
 		case !t.Kept():
+		case shared[wording]:
+			t.require("no other answer fits", false, rivalled, "another answer's question has the same words")
 		case seen[t.ID] || seen[wording]:
 			t.require("new", false, duplicate, "")
 		default:
@@ -275,13 +288,16 @@ func dropRepeats(tasks []*Task) {
 func (s *synthesiser) start(_ context.Context, t *Task) error {
 	root, flaw := s.chain(t.root.to, s.rand(t.draw, "chain"))
 	s.pose(t, root)
-	t.require("one answer, and each clue needed", flaw == "", flaw, "")
+	if t.require("one answer, and each clue needed", flaw == "", flaw, "") && s.confused[root.to.name] {
+		t.require("an answer like no other name", false, namesake, "")
+	}
 	return nil
 }
 
 // pose gives a task its question. The id is that of the answer and the triples, in whatever order.
 func (s *synthesiser) pose(t *Task, root *node) {
 	t.root, t.Prompt, t.Reference, t.Chain = root, word(root), s.accepted(root.to), []Link{}
+	t.Reference = slices.DeleteFunc(t.Reference, func(name string) bool { return name != root.to.name && s.confused[name] })
 	var parts []string
 	for _, n := range root.nodes() {
 		for _, clue := range n.clues {

@@ -137,6 +137,43 @@ func TestTheFirstPhaseRefuses(t *testing.T) {
 	}
 }
 
+func TestNoOtherEntityPassesForTheAnswer(t *testing.T) {
+	for _, c := range []struct{ answer, alias, other, want string }{
+		{"CD4+", "T4", "CD4-", namesake},
+		{"Hepatitis A", "HAV", "Hepatitis", namesake},
+		{"Hepatitis A", "HAV", "Hepatitis B", "[Hepatitis A HAV]"},
+		{"Interleukin 2", "IL-2", "IL2", "[Interleukin 2]"},
+	} {
+		g := read(t, fmt.Sprintf("%[1]s\tr\tm\nm\tq\tz\n%[1]s\talias\t%s\n%s\tp\tz\n", c.answer, c.alias, c.other))
+		answer := g.byName[fold(c.answer)]
+		s, task := newSynthesiser(g, Options{}), &Task{root: &node{edge: edge{to: answer}}}
+		s.confused = g.namesakes([]*entity{answer})
+		if !s.confused[c.answer] {
+			s.pose(task, task.root)
+			if got := fmt.Sprint(task.Reference); got != c.want {
+				t.Errorf("%+v: accepts %s", c, got)
+			}
+		} else if c.want != namesake {
+			t.Errorf("%+v: confused", c)
+		}
+	}
+	tasks, _, err := Run(t.Context(), read(t, "CD4+\tr\tCD4-\nCD4-\tq\tCD4\nCD4\tp\tCD4+\n"), Options{Count: 1})
+	if err != nil || tasks[0].Kept() {
+		t.Errorf("%v, %+v", err, tasks)
+	}
+}
+
+func TestOneWordingHasOneAnswer(t *testing.T) {
+	a, b := &node{edge: edge{to: new(entity)}}, &node{edge: edge{to: new(entity)}}
+	tasks := []*Task{{ID: "1", Prompt: "Which?", root: a}, {ID: "2", Prompt: "which?", root: b}, {ID: "3", Prompt: "Who?", root: a}, {ID: "4", Prompt: "Who?", root: a}}
+	dropRepeats(tasks)
+	for i, want := range []string{rivalled, rivalled, "", duplicate} {
+		if tasks[i].Dropped != want {
+			t.Errorf("question %d: dropped %q, want %q", i+1, tasks[i].Dropped, want)
+		}
+	}
+}
+
 type object = map[string]any
 
 const wording = "Which drug treats the disease that involves the gene cloned at Ostby?"
