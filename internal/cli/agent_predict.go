@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -32,6 +31,7 @@ type agentPredictCommand struct {
 	Temperature *float64 `placeholder:"T" help:"Without it, 0 for one sample and 1 for several."`
 	MaxTokens   int      `default:"2048" placeholder:"N" help:"The limit on each reply (default: ${default})."`
 	Seed        int      `placeholder:"N" help:"Draw other samples."`
+	JSON        bool     `help:"Print the summary as JSON."`
 	workshopFlags
 }
 
@@ -87,7 +87,7 @@ func (c *agentPredictCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report := &forecast{failures: map[string]*eval.Failure{}}
+	report := &forecast{Failures: []eval.Failure{}}
 	dialogues, err := c.read(report)
 	if err != nil {
 		return err
@@ -118,13 +118,18 @@ func (c *agentPredictCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !c.Quiet || len(report.failures) > 0 {
+	switch {
+	case c.JSON && name == standardStream:
+		err = writeJSONLine(os.Stderr, report)
+	case c.JSON:
+		err = writeJSONLine(os.Stdout, report)
+	case !c.Quiet || len(report.Failures) > 0:
 		os.Stderr.WriteString(report.String())
 	}
-	if len(report.failures) > 0 {
+	if err == nil && len(report.Failures) > 0 {
 		return errIncomplete
 	}
-	return nil
+	return err
 }
 
 func (c *agentPredictCommand) read(report *forecast) (dialogues []*dialogue.Dialogue, err error) {
@@ -197,35 +202,41 @@ func (c *agentPredictCommand) predict(ctx context.Context, w *workshop, model *l
 
 // A forecast is the summary of `assay agent predict`.
 type forecast struct {
-	dialogues, unreferenced, rollouts, predicted int
-	// largest is the estimated tokens of the largest prompt.
-	largest  int
-	failures map[string]*eval.Failure
-	listed   strings.Builder
+	Dialogues    int `json:"dialogues"`
+	Unreferenced int `json:"without_next_query"`
+	Rollouts     int `json:"rollouts"`
+	Predicted    int `json:"predicted"`
+	// Largest is the estimated tokens of the largest prompt.
+	Largest int `json:"largest_prompt"`
+	// Failures are sorted by cause.
+	Failures []eval.Failure `json:"failures"`
+
+	listed strings.Builder
 }
 
 func (f *forecast) fail(cause, where string) {
-	if f.failures[cause] == nil {
-		f.failures[cause] = &eval.Failure{Cause: cause, First: prose.Printable(where)}
+	i, known := slices.BinarySearchFunc(f.Failures, cause, func(f eval.Failure, cause string) int { return strings.Compare(f.Cause, cause) })
+	if !known {
+		f.Failures = slices.Insert(f.Failures, i, eval.Failure{Cause: cause, First: prose.Printable(where)})
 	}
-	f.failures[cause].Count++
+	f.Failures[i].Count++
 }
 
 func (f *forecast) add(g *assay.Group) {
-	if f.dialogues++; g.Reference == nil {
-		f.unreferenced++
+	if f.Dialogues++; g.Reference == nil {
+		f.Unreferenced++
 	}
 	for _, r := range g.Rollouts {
-		f.rollouts++
+		f.Rollouts++
 		if failure, ok := r.Fields["error"].(string); ok {
 			cause, detail, _ := strings.Cut(failure, ": ")
 			f.fail(cause, g.ID+": "+detail)
 		}
 		if guesses, _ := r.Fields["predictions"].([]string); len(guesses) > 0 {
-			f.predicted++
+			f.Predicted++
 		}
 		for call := range slices.Chunk(r.Messages, 3) {
-			f.largest = max(f.largest, reward.EstimateTokens(call[0].Content+call[1].Content))
+			f.Largest = max(f.Largest, reward.EstimateTokens(call[0].Content+call[1].Content))
 		}
 	}
 }
@@ -245,18 +256,14 @@ func (f *forecast) list(g *assay.Group) {
 }
 
 func (f *forecast) losses() string {
-	var failures []eval.Failure
-	for _, cause := range slices.Sorted(maps.Keys(f.failures)) {
-		failures = append(failures, *f.failures[cause])
-	}
-	return listFailures("Rows and rollouts lost", failures)
+	return listFailures("Rows and rollouts lost", f.Failures)
 }
 
 func (f *forecast) String() string {
 	text := prose.Wrap("", fmt.Sprintf("%s, %s, %s with a prediction. The largest prompt had about %s.",
-		prose.Count(f.dialogues, "dialogue"), prose.Count(f.rollouts, "rollout"), prose.Number(f.predicted), prose.Count(f.largest, "token")))
-	if f.unreferenced > 0 {
-		text += prose.Wrap("", prose.Count(f.unreferenced, "dialogue")+" had no next query to score against. Give next_query, or use --hold-out.")
+		prose.Count(f.Dialogues, "dialogue"), prose.Count(f.Rollouts, "rollout"), prose.Number(f.Predicted), prose.Count(f.Largest, "token")))
+	if f.Unreferenced > 0 {
+		text += prose.Wrap("", prose.Count(f.Unreferenced, "dialogue")+" had no next query to score against. Give next_query, or use --hold-out.")
 	}
 	return text + f.losses()
 }

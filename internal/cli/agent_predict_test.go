@@ -79,12 +79,7 @@ func TestPredictResumesAfterAKill(t *testing.T) {
 		}
 		return foreteller(r)
 	}, 10)
-	cmd := j.command(predicting("-o", "groups.jsonl")...)
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	<-reached
-	_, _ = cmd.Process.Kill(), cmd.Wait()
+	killOnceReached(t, j.command(predicting("-o", "groups.jsonl")...), reached)
 	close(killed)
 	if _, err := os.Stat(filepath.Join(j.dir, "groups.jsonl")); err == nil {
 		t.Error("the killed run left its output")
@@ -109,6 +104,8 @@ func TestPredictReportsWhatItLost(t *testing.T) {
 {"turns": [{"query": "refuse", "response": "a"}], "next_query": "why?"}`)
 	_, summary := j.run(3, predicting("-o", "groups.jsonl")...)
 	wantForecast(t, summary, "bad dialogue, first at line 2", "refused", "1 dialogue had no next query")
+	counts, _ := j.run(3, predicting("-o", "groups.jsonl", "--json")...)
+	wantForecast(t, counts, `{"dialogues":2,"without_next_query":1,"rollouts":2,"predicted":1,`, `"failures":[{"cause":"bad dialogue","count":1,`)
 	if results, _ := j.run(3, "score", "groups.jsonl", "-r", "recipe.yaml"); strings.Count(results, `"reward":null`) != 2 {
 		t.Errorf("a failure was scored:\n%s", results)
 	}

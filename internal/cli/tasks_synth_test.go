@@ -2,7 +2,9 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -49,6 +51,22 @@ func TestSynthByTemplate(t *testing.T) {
 	}
 }
 
+func killOnceReached(t *testing.T, cmd *exec.Cmd, reached <-chan struct{}) {
+	t.Helper()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	select {
+	case err := <-ended:
+		t.Fatal("it ended before the kill:", err)
+	case <-reached:
+	}
+	_ = cmd.Process.Kill()
+	<-ended
+}
+
 func TestSynthResumesAfterAKill(t *testing.T) {
 	const killedAt = 20
 	var calls atomic.Int64
@@ -62,19 +80,7 @@ func TestSynthResumesAfterAKill(t *testing.T) {
 	}}
 	j := newJob(t, strings.Replace(serve(t, server), "concurrency: 8", "concurrency: 1", 1), "{answer: {type: search_efficiency}}")
 	args := []string{"tasks", "synth", synthExample(t, "triples.csv"), "-r", "recipe.yaml", "--count", "6", "-o", "out"}
-	cmd := j.command(args...)
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
-	select {
-	case err := <-ended:
-		t.Fatal("it ended before the kill:", err)
-	case <-reached:
-	}
-	_ = cmd.Process.Kill()
-	<-ended
+	killOnceReached(t, j.command(args...), reached)
 	close(killed)
 
 	before := calls.Load()
@@ -94,6 +100,39 @@ func TestExportTrajectories(t *testing.T) {
 		t.Error(stdout)
 	}
 	j.run(2, "tasks", "export", synthExample(t, "rollouts.jsonl"), "-o", "sft", "-r", "math")
+}
+
+func TestExportResumesAfterAKill(t *testing.T) {
+	const rows, killedAt = 12, 9
+	var calls atomic.Int64
+	reached, killed := make(chan struct{}), make(chan struct{})
+	server := &mock.Server{Script: func(*mock.Request) mock.Reply {
+		if calls.Add(1) == killedAt {
+			close(reached)
+			<-killed
+		}
+		return mock.Reply{JSON: map[string]any{"answer": "", "reason": "", "verdict": "agrees"}}
+	}}
+	j := job{t, t.TempDir()}
+	j.write("recipe.yaml", "models: {m: "+strings.Replace(serve(t, server), "concurrency: 8", "concurrency: 1", 1)+"}\nrewards: {answer: {type: search_efficiency, model: m}}")
+	var groups strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&groups, `{"prompt": "Where?", "reference": "Paris", "responses": [{"messages": [{"role": "assistant", "content": "<search>q</search>"}, `+
+			`{"role": "tool", "content": "found"}, {"role": "assistant", "content": "<answer>capital %d</answer>"}]}]}`+"\n", i)
+	}
+	j.write("rollouts.jsonl", groups.String())
+	args := []string{"tasks", "export", "rollouts.jsonl", "-r", "recipe.yaml", "-o", "sft"}
+	killOnceReached(t, j.command(args...), reached)
+	close(killed)
+	if _, err := os.Stat(filepath.Join(j.dir, "sft/short.jsonl")); err == nil {
+		t.Error("the killed run left its output")
+	}
+	before := calls.Load()
+	j.run(0, args...)
+	// The last answers before the kill may not have been stored.
+	if rest, n := calls.Load()-before, synthRows(j, "sft/short.jsonl"); n != rows || rest > rows-killedAt/2 {
+		t.Errorf("%d calls to resume, and %d rows", rest, n)
+	}
 }
 
 func TestAnAgentsAttemptsAtSynthesisedQuestionsAreExported(t *testing.T) {
