@@ -42,7 +42,7 @@ def test_the_loss_receives_both_roles(role_reward):
 
 
 def test_the_last_real_token_is_never_padding():
-    rows = [_trl_roles._Row([5], [2, 1], 1.0), _trl_roles._Row([5, 6], [2, 3, 1], -1.0)]
+    rows = [_trl_roles.Row([5], [2, 1], 1.0), _trl_roles.Row([5, 6], [2, 3, 1], -1.0)]
     tensors = _trl_roles._tensors(rows, pad=0, last_token=True)
     assert tensors["tool_mask"].tolist() == [[0, 1, 0], [0, 0, 1]]
     assert tensors["prompt_ids"].tolist() == [[0, 5], [5, 6]]

@@ -1,4 +1,4 @@
-"""Adds other roles' trajectories to TRL's batch, as rows of their own. Internal to `trl`.
+"""Adds other roles' trajectories to TRL's batch, as rows of their own. Internal.
 
 Every process holds all the results, so each takes its share without asking the others.
 """
@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from assay_rl import Rollout, Trajectory
 
-_TOKENS = "num_items_in_batch"
+TOKENS = "num_items_in_batch"
 # The tensors with a column for each token that a trajectory can be given too.
 _PER_TOKEN = {
     "prompt_ids",
@@ -28,7 +28,7 @@ _PER_TOKEN = {
 }
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     prompt: list[int]
     completion: list[int]
     advantage: float
@@ -66,23 +66,36 @@ def extend(
     if not turns:
         return batch
     # Every rank encodes them all, so that a template's error leaves none waiting.
-    encoded = [_Row(*_encode(trainer, messages), advantage) for messages, advantage in turns]
-    if others := gather_object(sorted(batch.keys() - _PER_TOKEN - {"advantages", _TOKENS})):
+    encoded = [Row(*_encode(trainer, messages), advantage) for messages, advantage in turns]
+    if others := gather_object(sorted(batch.keys() - _PER_TOKEN - {"advantages", TOKENS})):
         raise ValueError(f"roles cannot be trained in a batch that has {others[0]!r}: use text")
 
-    # TRL cuts a batch into equal parts and drops the rest, so empty rows fill it up.
-    ranks, parts = trainer.accelerator.num_processes, trainer.args.steps_per_generation
+    ranks = trainer.accelerator.num_processes
     rows = encoded[trainer.accelerator.process_index :: ranks]
-    size = math.ceil(len(encoded) / (ranks * parts)) * parts
-    rows += [_Row([trainer._tokenizer.eos_token_id], [], 0.0)] * (size - len(rows))
+    joined = with_rows(trainer, batch, rows, math.ceil(len(encoded) / ranks), last_token=last_token)
+    tokens = sum(1 if last_token else len(row.completion) for row in encoded)
+    return joined | {TOKENS: batch[TOKENS] + tokens}
+
+
+def with_rows(
+    trainer: Any,
+    batch: dict[str, Any],
+    rows: Sequence[Row],
+    most: int,
+    *,
+    last_token: bool = False,
+) -> dict[str, Any]:
+    """Gives the batch's tensors with this rank's rows. `most` is the most that any rank adds."""
+    # TRL cuts a batch into equal parts and drops the rest, so empty rows fill it up.
+    parts = trainer.args.steps_per_generation
+    empty = Row([trainer._tokenizer.eos_token_id], [], 0.0)
+    rows = [*rows, *[empty] * (math.ceil(most / parts) * parts - len(rows))]
 
     pad, device = trainer._tokenizer.pad_token_id, trainer.accelerator.device
     added = {name: t.to(device) for name, t in _tensors(rows, pad, last_token).items()}
     added |= _log_probabilities(trainer, batch, added)
     batch = {"tool_mask": torch.ones_like(batch["completion_mask"])} | batch
-    joined = {name: _join(name, batch[name], added[name], pad) for name in added}
-    tokens = sum(1 if last_token else len(row.completion) for row in encoded)
-    return joined | {_TOKENS: batch[_TOKENS] + tokens}
+    return {name: _join(name, batch[name], added[name], pad) for name in added}
 
 
 def _encode(trainer: Any, messages: list[dict[str, Any]]) -> tuple[list[int], list[int]]:
@@ -100,7 +113,7 @@ def _encode(trainer: Any, messages: list[dict[str, Any]]) -> tuple[list[int], li
     return tokenizer.encode(prompt, add_special_tokens=False), ids[: end + 1]
 
 
-def _tensors(rows: Sequence[_Row], pad: int, last_token: bool) -> dict[str, torch.Tensor]:
+def _tensors(rows: Sequence[Row], pad: int, last_token: bool) -> dict[str, torch.Tensor]:
     before = max(len(row.prompt) for row in rows)
     after = max(1, *(len(row.completion) for row in rows))
     starts = torch.tensor([[before - len(row.prompt)] for row in rows])

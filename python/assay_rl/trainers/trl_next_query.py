@@ -4,7 +4,6 @@ TRL makes one row of each rollout, which here is its last turn. The turns before
 first, and join the batch as rows of their own with the same advantage.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -22,8 +21,6 @@ from assay_rl.trainers._shared import require_hook
 from assay_rl.trainers._trl_groups import Sample
 
 __all__ = ["NextQueryTrainer"]
-
-_TOKENS = "num_items_in_batch"
 
 
 @dataclass
@@ -133,30 +130,17 @@ class NextQueryTrainer(AssayGRPOTrainer):
         mask = batch["completion_mask"]
         batch["tool_mask"] = mask * mask.new_tensor(scored)[:, None]
         rows = [
-            _trl_roles._Row(prompt, completion, advantage)
+            _trl_roles.Row(prompt, completion, advantage)
             for past, advantage, counts in zip(
                 self._pasts, batch["advantages"].tolist(), scored, strict=True
             )
             for prompt, completion in past.ids
             if counts
         ]
-        batch |= self._joined(batch, rows)
+        if most := max(gather_object([len(rows)])):
+            joined = _trl_roles.with_rows(self, batch, rows, most)
+            if others := sorted(batch.keys() - joined.keys() - {_trl_roles.TOKENS}):
+                raise ValueError(f"turns cannot be trained in a batch that has {others[0]!r}")
+            batch |= joined
         tokens = self.accelerator.gather(batch["tool_mask"].sum()).sum()
-        return batch | {_TOKENS: tokens.clamp(min=1)}
-
-    def _joined(self, batch: dict[str, Any], rows: list[_trl_roles._Row]) -> dict[str, Any]:
-        """Gives the batch's tensors with more rows, as many on every process."""
-        # TRL cuts a batch into equal parts and drops the rest, so empty rows fill it up.
-        parts = self.args.steps_per_generation
-        size = math.ceil(max(gather_object([len(rows)])) / parts) * parts
-        if size == 0:
-            return {}
-        rows = rows + [_trl_roles._Row([self._tokenizer.eos_token_id], [], 0.0)] * (
-            size - len(rows)
-        )
-        pad, device = self._tokenizer.pad_token_id, self.accelerator.device
-        added = {name: t.to(device) for name, t in _trl_roles._tensors(rows, pad, False).items()}
-        added |= _trl_roles._log_probabilities(self, batch, added)
-        if others := sorted(batch.keys() - added.keys() - {_TOKENS}):
-            raise ValueError(f"turns cannot be trained in a batch that has {others[0]!r}")
-        return {name: _trl_roles._join(name, batch[name], added[name], pad) for name in added}
+        return batch | {_trl_roles.TOKENS: tokens.clamp(min=1)}
