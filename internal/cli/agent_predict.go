@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -92,12 +93,7 @@ func (c *agentPredictCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	name, write := c.Output, func(out io.Writer, g *assay.Group) error { return writeJSONLine(out, g) }
-	if name == "" {
-		if name = standardStream; isTerminal(os.Stdout) {
-			write = func(_ io.Writer, g *assay.Group) error { report.list(g); return nil }
-		}
-	}
+	name, listing := cmp.Or(c.Output, standardStream), c.Output == "" && isTerminal(os.Stdout)
 	out, err := createOutput(name)
 	if err != nil {
 		return err
@@ -105,8 +101,11 @@ func (c *agentPredictCommand) Run(ctx context.Context) error {
 	defer out.discard()
 	err = w.run(ctx, func() error {
 		return c.predict(ctx, w, model, loop, dialogues, func(g *assay.Group) error {
-			report.add(g)
-			return write(out, g)
+			if report.add(g); listing {
+				report.list(g)
+				return nil
+			}
+			return writeJSONLine(out, g)
 		})
 	})
 	if err == nil {
