@@ -21,6 +21,10 @@ type tableReader struct {
 // separatorLine matches the line by which Excel is told the separator.
 var separatorLine = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?[,;\t ]*$`)
 
+// tabbedRow matches text whose first line is two cells with a tab between.
+// That is no title, so unless it is the header, what looks like one is data.
+var tabbedRow = regexp.MustCompile(`^\s*\S[^\t\r\n]*\t[\t ]*\S`)
+
 func (s *Source) openTable(c *cursor) error {
 	candidates := separators
 	if m := separatorLine.FindSubmatch(c.lineAt(0, 256)); m != nil {
@@ -34,7 +38,7 @@ func (s *Source) openTable(c *cursor) error {
 	if h.expected == 0 && bytes.ContainsFunc(sample, func(r rune) bool { return r < '\t' }) {
 		return errors.New("this is binary data in a format that is not read; the input must be " + knownFormats)
 	}
-	if s.opts.Headless && h.expected < 2 {
+	if s.opts.Headless && (h.expected < 2 || (h.row > 0 || h.separator != '\t') && tabbedRow.Match(sample)) {
 		s.records = s.lines(c)
 		return nil
 	}

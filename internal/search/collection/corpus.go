@@ -11,10 +11,9 @@ import (
 	"github.com/assay/assay/internal/search"
 )
 
-// Passages calls f with each passage of a corpus, in order. A path is a file,
-// or a folder whose files named corpus* are taken in the order of their names.
+// Passages calls f with each passage of a corpus, in order. See [Files].
 func Passages(paths []string, f func(search.Passage) error) error {
-	files, err := corpusFiles(paths)
+	files, err := Files(paths)
 	if err != nil {
 		return err
 	}
@@ -43,7 +42,9 @@ func Passages(paths []string, f func(search.Passage) error) error {
 	return nil
 }
 
-func corpusFiles(paths []string) (files []string, err error) {
+// Files returns the files of a corpus. A path is a file, or a folder whose
+// files named corpus* are taken in the order of their names.
+func Files(paths []string) (files []string, err error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			files = append(files, path) // opening it will say what is wrong
@@ -89,6 +90,10 @@ func (r row) identified(idColumn, textColumn column) (id, text string, err error
 		}
 	} else if len(cells) < 2 {
 		return "", "", fmt.Errorf("found %q; write an id, a tab and the text, or give the file a header that names %s and %s", prose.Shorten(r.line, 40), idColumn[0], textColumn[0])
+	} else if first := cells[0]; len(first) > 1 && first[0] == '"' && first[len(first)-1] == '"' {
+		return "", "", fmt.Errorf("the id %.40q has quotes, which are read as such only under a header; add one that names %s and %s", first, idColumn[0], textColumn[0])
+	} else {
+		cells[1] = strings.TrimRight(cells[1], "\t") // a spreadsheet's empty columns
 	}
 	if id = strings.TrimSpace(cells[0]); id == "" {
 		return "", "", errors.New("the id is empty")
