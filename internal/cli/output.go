@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -50,12 +51,27 @@ func (o *output) open() (err error) {
 	if o.target, err = filepath.EvalSymlinks(o.name); err != nil {
 		o.target = o.name
 	}
-	temporary := filepath.Join(filepath.Dir(o.target), ".assay-"+rand.Text()[:8]+".partial")
+	temporary := filepath.Join(filepath.Dir(o.target), partialPrefix(o.target)+rand.Text()[:8]+".partial")
 	if o.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil && existing != nil {
 		// Some mounted stores have no permissions to set.
 		_ = o.file.Chmod(existing.Mode().Perm())
 	}
 	return err
+}
+
+// partialPrefix starts the names of a file's unfinished copies, and of no other's.
+func partialPrefix(name string) string {
+	return fmt.Sprintf(".assay-%08x-", crc32.ChecksumIEEE([]byte(filepath.Base(name))))
+}
+
+// removePartials removes the unfinished copies of a file that killed runs have left.
+func removePartials(name string) {
+	entries, _ := os.ReadDir(filepath.Dir(name))
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), partialPrefix(name)) {
+			os.Remove(filepath.Join(filepath.Dir(name), e.Name()))
+		}
+	}
 }
 
 func (o *output) Write(p []byte) (int, error) {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/bm25"
 	"github.com/assay/assay/internal/search/collection"
+	"github.com/assay/assay/internal/search/dense"
 	"github.com/assay/assay/internal/search/service"
 )
 
@@ -45,6 +47,17 @@ func checkTopK(k, least int) error {
 	return nil
 }
 
+// checkSearchOutput refuses an output that is an input, or a file that is read from the source's folder.
+func checkSearchOutput(output, source string, others ...string) error {
+	corpus, _ := collection.Files([]string{source}) // reading it will say what is wrong
+	for _, input := range slices.Concat(corpus, others, []string{filepath.Join(source, bm25.FileName), filepath.Join(source, dense.FileName)}) {
+		if sameFile(input, output) {
+			return usagef("--output would replace the input %s", output)
+		}
+	}
+	return nil
+}
+
 // openSearch opens a service, an index or a corpus.
 func openSearch(ctx context.Context, w *workshop, source string) (search.Searcher, func(), error) {
 	if strings.Contains(source, "://") {
@@ -52,7 +65,7 @@ func openSearch(ctx context.Context, w *workshop, source string) (search.Searche
 		if err != nil {
 			return nil, nil, usageError{err}
 		}
-		return client, func() {}, nil
+		return client, func() { client.Close() }, nil
 	}
 	index, err := openIndex(ctx, w, source)
 	if err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -43,9 +44,9 @@ func embedCorpus(ctx context.Context, w *workshop, corpus dense.Corpus, e *dense
 	return dense.Build(ctx, corpus, *e, w.stage("Embedding passages", corpus.Len()))
 }
 
-// saveVectors embeds an index's passages into its folder.
-func saveVectors(ctx context.Context, w *workshop, e *dense.Embedder, folder string) error {
-	corpus, err := bm25.Open(folder)
+// writeVectors embeds the passages of an index's file.
+func writeVectors(ctx context.Context, w *workshop, e *dense.Embedder, index string, out io.Writer) error {
+	corpus, err := bm25.OpenFile(index)
 	if err != nil {
 		return err
 	}
@@ -54,15 +55,7 @@ func saveVectors(ctx context.Context, w *workshop, e *dense.Embedder, folder str
 	if err != nil {
 		return err
 	}
-	out, err := createOutput(filepath.Join(folder, dense.FileName))
-	if err != nil {
-		return err
-	}
-	defer out.discard()
-	if err := vectors.Save(out); err != nil {
-		return err
-	}
-	return out.commit()
+	return vectors.Save(out)
 }
 
 // check finds what is wrong with the flags, before any corpus is read.

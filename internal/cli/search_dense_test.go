@@ -74,6 +74,8 @@ func TestEmbeddingResumesAfterAKill(t *testing.T) {
 	for i := range 4 * 32 {
 		fmt.Fprintf(&corpus, "%d\tpassage %[1]d\n", i)
 	}
+	j.searches(0, "", "index corpus.tsv -o index")
+	j.write("index/.assay-ANOTHER.partial", "another command's")
 	j.write("corpus.tsv", corpus.String())
 	const index = "index corpus.tsv -o index -r recipe.yaml --embedder m"
 	first := j.command(strings.Fields("search " + index)...)
@@ -89,7 +91,11 @@ func TestEmbeddingResumesAfterAKill(t *testing.T) {
 	}
 	_, _ = first.Process.Kill(), <-ended
 	close(killed)
+	j.searches(0, " 1. [2]", "query index doctor") // the earlier index
 	j.searches(0, "", index)
+	if left, _ := filepath.Glob(filepath.Join(j.dir, "index", "*")); len(left) != 3 {
+		t.Errorf("the folder holds %q; want the index, its vectors and the other command's file", left)
+	}
 	if n := server.Stats().Requests; n != 6 {
 		t.Errorf("%d requests; want the probe, four batches, and the third again", n)
 	}

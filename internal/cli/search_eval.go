@@ -1,18 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/collection"
 	"github.com/assay/assay/internal/search/measure"
+	"github.com/assay/assay/internal/slots"
 )
 
 type searchEvalCommand struct {
@@ -49,10 +51,8 @@ func (c *searchEvalCommand) check() error {
 		return usagef("--distances describes --run")
 	case c.Output != "" && (c.RunFile != "" || c.Output == standardStream):
 		return usagef("--output names a file for what a search of --corpus finds")
-	case slices.ContainsFunc([]string{c.Corpus, c.Queries, c.Qrels}, func(input string) bool { return sameFile(input, c.Output) }):
-		return usagef("--output would replace the input %s", c.Output)
 	}
-	return checkTopK(c.TopK, 10)
+	return cmp.Or(checkSearchOutput(c.Output, c.Corpus, c.Queries, c.Qrels, c.Recipe), checkTopK(c.TopK, 10))
 }
 
 // A searchTrial is what is measured, by query id.
@@ -105,10 +105,23 @@ func (c *searchEvalCommand) judgedQueries(t *searchTrial) (judged []collection.Q
 
 func (c *searchEvalCommand) readRun(t *searchTrial) error {
 	run, err := collection.Run(c.RunFile, c.Distances)
+	if err != nil {
+		return err
+	}
+	var rises, falls bool
 	for query, hits := range run {
 		t.rankings[query] = measure.Rank(hits)
+		if c.Queries == "" && t.judged[query] == nil {
+			t.unjudged++
+		}
+		for i := 1; i < len(hits); i++ {
+			rises, falls = rises || hits[i].Score > hits[i-1].Score, falls || hits[i].Score < hits[i-1].Score
+		}
 	}
-	return err
+	if rises && !falls {
+		fmt.Fprintln(os.Stderr, "Every query's worst passage comes first in this run. Give --distances if, and only if, it holds distances or ranks.")
+	}
+	return nil
 }
 
 func (c *searchEvalCommand) search(ctx context.Context, t *searchTrial, queries []collection.Query) error {
@@ -131,51 +144,45 @@ func (c *searchEvalCommand) ask(ctx context.Context, w *workshop, searcher searc
 	}
 	step := w.stage("Searching", len(queries))
 	defer w.endStage()
+	type result struct {
+		hits    []search.Hit
+		failure error // of this query alone; a damaged index stops them all
+	}
 	// Batches bound the passages that are held, and keep the run in order.
 	for batch := range slices.Chunk(queries, 64) {
-		hits, failures := make([][]search.Hit, len(batch)), make([]error, len(batch))
-		var searches errgroup.Group
-		for i, q := range batch {
-			searches.Go(func() error {
-				defer step()
-				hits[i], failures[i] = searcher.Search(ctx, q.Text, c.TopK)
-				return failures[i]
-			})
-		}
-		if err := searches.Wait(); ctx.Err() != nil {
+		results, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (result, error) {
+			defer step()
+			hits, err := searcher.Search(ctx, batch[i].Text, c.TopK)
+			if _, failed := errors.AsType[*llm.Failure](err); failed {
+				return result{failure: err}, nil
+			}
+			return result{hits: hits}, err
+		})
+		if ctx.Err() != nil {
 			return errInterrupted
-		} else if len(t.rankings) == 0 && !slices.Contains(failures, nil) {
-			return fmt.Errorf("no search succeeded: %w", err)
+		} else if err != nil {
+			return err
 		}
 		for i, q := range batch {
-			if failures[i] != nil {
-				t.failures = append(t.failures, fmt.Errorf("query %s: %w", q.ID, failures[i]))
+			if results[i].failure != nil {
+				t.failures = append(t.failures, fmt.Errorf("query %s: %w", q.ID, results[i].failure))
 				delete(t.judged, q.ID)
 				continue
 			}
-			found := distinctHits(hits[i])
-			if t.rankings[q.ID] = measure.Rank(found); out != nil {
-				if err := collection.WriteRun(out, q.ID, found); err != nil {
+			if t.rankings[q.ID] = measure.Rank(results[i].hits); out != nil {
+				if err := collection.WriteRun(out, q.ID, results[i].hits); err != nil {
 					return err
 				}
 			}
+		}
+		if len(t.rankings) == 0 {
+			return fmt.Errorf("no search succeeded: %w", t.failures[0])
 		}
 	}
 	if out != nil {
 		return out.commit()
 	}
 	return nil
-}
-
-// distinctHits drops what a service lists again, which must not count twice.
-func distinctHits(hits []search.Hit) (distinct []search.Hit) {
-	seen := map[string]bool{}
-	for _, h := range hits {
-		if !seen[h.ID] {
-			distinct, seen[h.ID] = append(distinct, h), true
-		}
-	}
-	return distinct
 }
 
 func (c *searchEvalCommand) report(t *searchTrial) (err error) {
@@ -198,6 +205,9 @@ func (c *searchEvalCommand) report(t *searchTrial) (err error) {
 		err = writeJSONLine(os.Stdout, figures)
 	} else {
 		_, err = os.Stdout.WriteString(table.String())
+	}
+	if found, _, _ := (measure.Metric{Kind: "hit", K: c.TopK}).Mean(t.rankings, t.judged); found == 0 {
+		fmt.Fprintln(os.Stderr, "No query found a relevant passage. Check that the judgements use the same ids as the queries and the passages.")
 	}
 	if err == nil && len(t.failures) > 0 {
 		fmt.Fprintf(os.Stderr, "Left out, because the search failed: %d. The first was %s\n", len(t.failures), prose.Printable(t.failures[0].Error()))

@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/bm25"
+	"github.com/assay/assay/internal/search/dense"
 )
 
 type searchIndexCommand struct {
@@ -36,25 +37,25 @@ func (c *searchIndexCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	passages, err := c.write(ctx, w)
-	if err == nil && embedder != nil {
-		err = w.run(ctx, func() error { return saveVectors(ctx, w, embedder, c.Output) })
-	}
+	passages, err := c.write(ctx, w, embedder)
 	if err == nil && !c.Quiet {
 		fmt.Fprintf(os.Stderr, "Indexed %s in %s.\n", prose.Count(passages, "passage"), c.Output)
 	}
 	return err
 }
 
-// write writes the BM25 index whole, or leaves the folder as it was.
-func (c *searchIndexCommand) write(ctx context.Context, w *workshop) (passages int, err error) {
+// write replaces nothing in the folder until the index and any vectors are whole.
+func (c *searchIndexCommand) write(ctx context.Context, w *workshop, embedder *dense.Embedder) (passages int, err error) {
 	if _, err := os.Stat(c.Output); err != nil {
 		defer os.Remove(c.Output) // which fails unless it is empty
 	}
 	if err := os.MkdirAll(c.Output, 0o777); err != nil {
 		return 0, usagef("--output must name a folder: %w", err)
 	}
-	out, err := createOutput(filepath.Join(c.Output, bm25.FileName))
+	indexName, vectorsName := filepath.Join(c.Output, bm25.FileName), filepath.Join(c.Output, dense.FileName)
+	removePartials(indexName)
+	removePartials(vectorsName)
+	out, err := createOutput(indexName)
 	if err != nil {
 		return 0, err
 	}
@@ -65,6 +66,19 @@ func (c *searchIndexCommand) write(ctx context.Context, w *workshop) (passages i
 	}
 	if err := index.Close(); err != nil {
 		return 0, err
+	}
+	if embedder != nil {
+		vectors, err := createOutput(vectorsName)
+		if err != nil {
+			return 0, err
+		}
+		defer vectors.discard()
+		if err := w.run(ctx, func() error { return writeVectors(ctx, w, embedder, out.file.Name(), vectors) }); err != nil {
+			return 0, err
+		}
+		if err := vectors.commit(); err != nil {
+			return 0, err
+		}
 	}
 	return passages, out.commit()
 }

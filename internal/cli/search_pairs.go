@@ -39,11 +39,11 @@ Example:
 }
 
 func (c *searchPairsCommand) Run(ctx context.Context) error {
-	switch {
-	case min(c.Negatives, c.Skip) < 0 || max(c.Negatives, c.Skip) > service.MaxTopK:
+	if min(c.Negatives, c.Skip) < 0 || max(c.Negatives, c.Skip) > service.MaxTopK {
 		return usagef("--negatives and --skip must be from 0 to %d", service.MaxTopK)
-	case slices.ContainsFunc([]string{c.Corpus, c.Queries, c.Qrels}, func(input string) bool { return sameFile(input, c.Output) }):
-		return usagef("--output would replace the input %s", c.Output)
+	}
+	if err := checkSearchOutput(c.Output, c.Corpus, c.Queries, c.Qrels, c.Recipe); err != nil {
+		return err
 	}
 	w, err := c.open()
 	defer w.close()

@@ -37,8 +37,11 @@ type term struct {
 }
 
 // Open opens the index in a folder.
-func Open(dir string) (*Index, error) {
-	file, err := os.Open(filepath.Join(dir, FileName))
+func Open(dir string) (*Index, error) { return OpenFile(filepath.Join(dir, FileName)) }
+
+// OpenFile opens an index under any name.
+func OpenFile(path string) (*Index, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}

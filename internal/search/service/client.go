@@ -28,7 +28,7 @@ type Client struct{ service *llm.Model }
 // NewClient makes no request. A URL without a path stands for its /retrieve.
 func NewClient(address string, opts llm.Options) (*Client, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("want a URL such as http://127.0.0.1:8000/retrieve")
 	}
 	if u.User != nil {
