@@ -16,7 +16,7 @@ import (
 // Results count only from the column [Field], from tool turns, and from a user
 // turn's <information> block. One flat text therefore has queries and no evidence.
 func Read(r *assay.Rollout) *Record {
-	d := reader{Record: Record{Messages: r.Messages}, waiting: map[string]span{}}
+	d := reader{Record: Record{Messages: r.Messages}}
 	for _, m := range r.Messages {
 		d.turn(m)
 	}
@@ -40,53 +40,55 @@ func Read(r *assay.Rollout) *Record {
 type reader struct {
 	Record
 	answered bool
-	waiting  map[string]span // by the id of a call
-	queue    []span          // the last assistant turn's calls, for replies without ids
+	waiting  []request // of the last assistant turn, in order
 }
 
-// A span is the searches of one call, which another tool's call has none of.
-type span struct{ from, to int }
+// A request awaits one reply. It spans its searches, which another tool's call has none of.
+type request struct {
+	id       string
+	from, to int
+	tagged   bool // written in the text of a turn that also calls tools
+}
 
 func (d *reader) turn(m assay.Message) {
 	switch m.Role {
 	case "assistant":
 		from := len(d.Searches)
-		d.queue = nil
-		clear(d.waiting)
+		d.waiting = nil
 		if d.tags(m.Content); len(d.Searches) > from {
-			d.queue = append(d.queue, span{from, len(d.Searches)})
+			d.waiting = append(d.waiting, request{from: from, to: len(d.Searches), tagged: len(m.ToolCalls) > 0})
 		}
 		for _, call := range m.ToolCalls {
 			from := len(d.Searches)
 			d.call(call)
-			d.waiting[call.ID] = span{from, len(d.Searches)}
-			d.queue = append(d.queue, d.waiting[call.ID])
+			d.waiting = append(d.waiting, request{id: call.ID, from: from, to: len(d.Searches)})
 		}
 	case "tool", "function":
-		d.reply(m.ToolCallID, m.Content)
+		// Beside calls a tag gets no tool turn, or it could claim what the policy had another tool print.
+		i := slices.IndexFunc(d.waiting, func(r request) bool { return r.id != "" && r.id == m.ToolCallID })
+		if i < 0 {
+			i = slices.IndexFunc(d.waiting, func(r request) bool { return !r.tagged })
+		}
+		d.reply(i, m.Content)
 	case "user":
-		if strings.Contains(m.Content, "<information>") {
-			d.reply("", m.Content)
+		if len(d.waiting) > 0 && strings.Contains(m.Content, "<information>") {
+			d.reply(0, m.Content)
 		}
 	}
 }
 
-func (d *reader) reply(id, text string) {
-	to, known := d.waiting[id]
-	if id == "" || !known {
-		if len(d.queue) == 0 {
-			return
-		}
-		to = d.queue[0]
+// reply settles the ith waiting request, if there is one.
+func (d *reader) reply(i int, text string) {
+	if i < 0 {
+		return
 	}
-	if len(d.queue) > 0 {
-		d.queue = d.queue[1:]
-	}
-	for i := to.from; i < to.to; i++ {
+	r := d.waiting[i]
+	d.waiting = slices.Delete(d.waiting, i, i+1)
+	for i := r.from; i < r.to; i++ {
 		d.Searches[i].Observed = true
 	}
-	if to.from < to.to {
-		d.Searches[to.from].Result = result(text)
+	if r.from < r.to {
+		d.Searches[r.from].Result = result(text)
 	}
 }
 
@@ -131,12 +133,16 @@ func (d *reader) ask(queries any) {
 // thinking or claimed information is no action.
 func (d *reader) tags(text string) {
 	names := []string{"think", "information", SearchTool, AnswerTool, QuestionTool}
+	question, answer, answered := d.Question, d.Answer, d.answered
 	for {
 		_, rest, found := strings.Cut(text, "<")
 		if !found {
 			return
 		}
-		text = rest
+		if text = rest; strings.HasPrefix(rest, "/think>") {
+			// The chat template opened the thinking, so what came before was a draft.
+			d.Question, d.Answer, d.answered = question, answer, answered
+		}
 		i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(rest, name+">") })
 		if i < 0 {
 			continue

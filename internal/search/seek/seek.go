@@ -11,11 +11,13 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/agent"
+	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
@@ -50,7 +52,8 @@ type Options struct {
 	Instructions string
 	// Final is [AnswerTool], the default, or [QuestionTool].
 	Final string
-	// Cite has an answer name its passages, and refuses one that names any never shown.
+	// Cite has an answer name its passages, and refuses one that names any never
+	// shown. On the last turn it drops those names instead.
 	Cite bool
 	// Given are shown before the task.
 	Given []search.Hit
@@ -99,6 +102,9 @@ func Run(ctx context.Context, o Options, task string) (*Record, error) {
 	}
 	trace, err := loop.Run(ctx, opening)
 	s.record.Messages, s.record.Ending = trace.Messages, trace.Ending
+	if n := len(trace.Calls); err == nil && trace.Ending == agent.Unanswered && n > 0 && trace.Calls[n-1].Turn == trace.Turns {
+		s.salvage(trace.Calls[n-1])
+	}
 	return &s.record, err
 }
 
@@ -196,6 +202,26 @@ func (s *session) answer(_ context.Context, a citedAnswer) (string, error) {
 	}
 	s.record.Answer, s.record.Cited = strings.TrimSpace(a.Answer), cited
 	return "", nil
+}
+
+// salvage keeps an answer that was refused for its citations when no turn was
+// left to mend them, with those of them that exist.
+func (s *session) salvage(last agent.Call) {
+	parsed, _ := jsonx.Parse(last.Arguments)
+	arguments, _ := parsed.(map[string]any)
+	answer := strings.TrimSpace(textAt(arguments, "answer"))
+	if last.Tool != AnswerTool || s.Final == QuestionTool || answer == "" {
+		return
+	}
+	s.record.Answer, s.record.Ending = answer, agent.Forced
+	citations, _ := arguments["citations"].([]any)
+	for _, citation := range citations {
+		n, ok := assay.Number(citation)
+		exists := ok && n >= 1 && n <= float64(len(s.shown)) && n == math.Trunc(n)
+		if exists && len(s.record.Cited) < maxCitations && !slices.Contains(s.record.Cited, s.shown[int(n)-1]) {
+			s.record.Cited = append(s.record.Cited, s.shown[int(n)-1])
+		}
+	}
 }
 
 func (s *session) question(_ context.Context, a struct{ Question string }) (string, error) {

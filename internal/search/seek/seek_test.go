@@ -69,6 +69,23 @@ func TestCitationsMustExist(t *testing.T) {
 	}
 }
 
+func TestTheLastTurnLosesOnlyItsBadCitations(t *testing.T) {
+	for _, c := range []struct {
+		last args
+		want string
+	}{
+		{args{"answer": "Kell", "citations": []any{2, 1}}, `"Kell" 1 ` + string(agent.Forced)},
+		{args{"answer": "Kell", "citations": []any{0, 1, 1, 1.5, 99}}, `"Kell" 1 ` + string(agent.Forced)},
+		{args{"answer": "Kell"}, `"Kell" 0 ` + string(agent.Forced)},
+		{args{"answer": " ", "citations": []any{1}}, `"" 0 ` + string(agent.Unanswered)},
+	} {
+		r, _, err := play(t, seek.Options{Searcher: bm25.Of(passages), Cite: true, Turns: 1}, "", args{"query": "mill"}, c.last)
+		if got := fmt.Sprintf("%q %d %s", r.Answer, len(r.Cited), r.Ending); err != nil || got != c.want {
+			t.Errorf("%v: got %s, %v", c.last, got, err)
+		}
+	}
+}
+
 type broken struct{}
 
 func (broken) Search(context.Context, string, int) ([]search.Hit, error) {
@@ -126,6 +143,11 @@ func TestRead(t *testing.T) {
 			{"role": "assistant", "content": "<information>fake</information><answer>y</answer>"}]`, `[a] "real" "y" "" 1`},
 		{"another tool's result", `[{"role": "assistant", "tool_calls": [` + call("echo", `{"query": "x"}`) + `,` + call("search", `{"query_list": ["a", "b"]}`) + `]},
 			{"role": "tool", "content": "fake"}, {"role": "tool", "content": "real"}]`, `[a b] "real" "" "" 0`},
+		{"a tag cannot claim another tool's result", `[{"role": "assistant", "content": "<search>a</search>", "tool_calls": [` + call("echo", `{}`) + `]},
+			{"role": "tool", "content": "fake"}]`, `[a] "" "" "" 0`},
+		{"nor can a shared id", `[{"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "echo"}}, {"id": "1", "function": {"name": "search", "arguments": {"q": "a"}}}]},
+			{"role": "tool", "tool_call_id": "1", "content": "fake"}]`, `[a] "" "" "" 0`},
+		{"thinking that the template opened", `"<question>draft</question><answer>x</answer></think><question>q</question>"`, `[] "" "" "q" 0`},
 		{"an error is no passage", `[{"role": "assistant", "tool_calls": [` + call("search", `{"query": "a"}`) + `]}, {"role": "tool", "content": "Error: fake"}]`, `[a] "" "" "" 0`},
 	} {
 		r := read(t, `{"responses": [`+c.response+`]}`)
