@@ -15,6 +15,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/judge/pointwise"
@@ -29,6 +30,10 @@ type Verdict struct {
 	Answer, Reason string
 }
 
+// maxJudged is the most characters of an answer that go to a judge. Without a
+// bound, a wrong answer could overflow the judge's context and so escape its 0.
+const maxJudged = 2000
+
 // Match tests an answer: it is right if it equals an accepted one after SQuAD's
 // normalisation, or else if the juror finds that it agrees. The zero Juror
 // leaves it to equality. The error is an [*llm.Failure] unless the run must end.
@@ -39,6 +44,8 @@ func Match(ctx context.Context, j judge.Juror, question, answer string, accepted
 		v.Reason = "no answer"
 	case verify.Matches(v.Answer, accepted):
 		v.Right, v.Reason = true, "it equals an accepted answer"
+	case utf8.RuneCountInString(v.Answer) > maxJudged:
+		v.Reason = "it is too long for a short answer"
 	case j.Model == nil:
 		v.Reason = "it equals no accepted answer"
 	default:

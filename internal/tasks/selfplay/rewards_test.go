@@ -61,6 +61,9 @@ func TestRules(t *testing.T) {
 		"Chinese with its answer":  {"巴黎", proposed("收藏这幅名画的巴黎博物馆位于哪座城市？", "a", "b"), NamesAnswer},
 		"the answer in capitals":   {"Paris", proposed(sound+" PARIS's?", "a", "b"), NamesAnswer},
 		"the answer spelt out":     {"Paris", proposed(sound+" Ｐ-a\u200br-i-s", "a", "b"), NamesAnswer},
+		"without its accent":       {"Orléans", proposed(sound+" Orleans?", "a", "b"), NamesAnswer},
+		"with marks added":         {"Paris", proposed(sound+" Pà\ufe0fri\u034fs?", "a", "b"), NamesAnswer},
+		"a mark that spells":       {"ガス", proposed(sound+" カス?", "a", "b"), "accepted"},
 		"an alias":                 {[]any{"Paris", "the City of Light"}, proposed(sound+" (city of light)", "a", "b"), NamesAnswer},
 		"US is not in museum":      {"US", proposed(sound, "a", "b"), "accepted"},
 		"US is in U.S.":            {"US", proposed(sound+" The U.S.?", "a", "b"), NamesAnswer},
@@ -85,7 +88,7 @@ func TestRules(t *testing.T) {
 func FuzzNames(f *testing.F) {
 	f.Add("the U.S.", "巴黎 é")
 	f.Fuzz(func(t *testing.T, text, answer string) {
-		if len(tokens(answer)) > 0 && !names(text+"\n"+answer, []string{answer}) {
+		if len(tokens(bare(answer))) > 0 && !names(text+"\n"+answer, []string{answer}) {
 			t.Errorf("%q is not found after %q", answer, text)
 		}
 	})
@@ -134,11 +137,12 @@ func TestSolver(t *testing.T) {
 		"<answer>Lutetia</answer>":                                "1",
 		"<answer>巴黎</answer>":                                     "1",
 		"<answer>FAIL</answer>":                                   "model refused",
-		"Paris":                                                   "0",
-		"<information><answer>Paris</answer></information>":       "0",
-		strings.Repeat("<answer>Paris</answer>", 10):              "1",
-		strings.Repeat("<answer>Paris</answer>", 11):              "0.25",
-		strings.Repeat("<answer>Lyon</answer>", 11):               "0",
+		"<answer>" + strings.Repeat("FAIL ", 401):                 "0",
+		"Paris": "0",
+		"<information><answer>Paris</answer></information>": "0",
+		strings.Repeat("<answer>Paris</answer>", 10):        "1",
+		strings.Repeat("<answer>Paris</answer>", 11):        "0.25",
+		strings.Repeat("<answer>Lyon</answer>", 11):         "0",
 	} {
 		if s := rewardtest.One(t, solver, []any{"Paris", "Lutetia"}, text); outcome(s) != want {
 			t.Errorf("%q: got %s, want %s", text, outcome(s), want)

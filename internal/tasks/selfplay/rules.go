@@ -80,14 +80,25 @@ func length(text string) (n int) {
 // names reports whether a text spells one of the answers in whole tokens. So
 // "US" is not in "museum", but is in "the U.S.", and "P-a-r-i-s" hides nothing.
 func names(text string, answers []string) bool {
-	have := tokens(text)
+	have := tokens(bare(text))
 	return slices.ContainsFunc(answers, func(answer string) bool {
-		want := tokens(answer)
+		want := tokens(bare(answer))
 		if len(want) > 1 && slices.Contains([]string{"a", "an", "the"}, want[0]) && strings.Contains(answer, " ") {
 			want = want[1:]
 		}
 		return spells(have, strings.Join(want, ""))
 	})
+}
+
+// bare drops accents and invisible marks, so that "Beyonce" names "Beyoncé".
+// Marks that spell, such as the vowels of Thai or Hindi, stay.
+func bare(text string) string {
+	return strings.Map(func(r rune) rune {
+		if 0x300 <= r && r <= 0x36f || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(text))
 }
 
 // spells reports whether some run of tokens, joined, is the word.

@@ -55,15 +55,20 @@ func ReadTargets(path string) (targets []Target, rejected []string, err error) {
 		if err != nil {
 			return err
 		}
-		if t.ID == "" {
-			t.ID = strconv.Itoa(len(targets) + 1)
-		}
-		if ids[t.ID] {
+		if t.ID != "" && ids[t.ID] {
 			return fmt.Errorf("id: %q is also an earlier row's", reward.Excerpt(t.ID))
 		}
 		targets, ids[t.ID] = append(targets, t), true
 		return nil
 	})
+	// A row without an id takes its place in the file, marked if another row has that id.
+	for i := range targets {
+		if t := &targets[i]; t.ID == "" {
+			for t.ID = strconv.Itoa(i + 1); ids[t.ID]; {
+				t.ID += "+"
+			}
+		}
+	}
 	return targets, rejected, err
 }
 
