@@ -49,7 +49,7 @@ func (c *agentBranchCommand) checkFlags() error {
 	case c.Generator != "" && c.Samples == 0:
 		return usagef("--generator needs --samples, the number of rubrics for each point")
 	}
-	return c.agentFlags.check()
+	return c.check()
 }
 
 func (c *agentBranchCommand) Run(ctx context.Context) error {

@@ -52,7 +52,7 @@ func (c *agentRunCommand) checkFlags() error {
 	case c.Verifier != "" && c.Rubrics != "verify":
 		return usagef("--verifier needs --rubrics verify")
 	}
-	return c.agentFlags.check()
+	return c.check()
 }
 
 func (c *agentRunCommand) Run(ctx context.Context) error {

@@ -26,6 +26,7 @@ func selfplayScript(r *mock.Request) mock.Reply {
 }
 
 func selfplayJob(t *testing.T, server *mock.Server) (job, []string) {
+	t.Helper()
 	example, err := filepath.Abs("../../examples/selfplay")
 	if err != nil {
 		t.Fatal(err)
