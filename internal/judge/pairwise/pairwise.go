@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/reward"
+	rules "github.com/assay/assay/internal/rubric"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -25,6 +26,9 @@ type Settings struct {
 	DomainField string `key:"domain_field" help:"A column that names a built-in rubric for each row. A row with any other value gets rubric."`
 	Ties        string `key:"ties" default:"count" enum:"count,drop" help:"Whether tied criteria count in the weighted mean, or are dropped as in OpenRS's code."`
 	Undecided   string `key:"undecided" default:"penalize" enum:"penalize,neutral" help:"Under bootstrap, whether a tie or a split vote gets -1 or 0."`
+
+	// Swap, if not nil, is given the rubric that the recipe names, and returns the one to use.
+	Swap func(*rules.Rubric) *rules.Rubric
 }
 
 // New implements [reward.Settings].
@@ -38,6 +42,9 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 	rubrics, err := newShelf(env, s.Rubric, s.DomainField)
 	if err != nil {
 		return nil, err
+	}
+	if s.Swap != nil {
+		rubrics.usual = newRubric(rubrics.usual.name, s.Swap(rubrics.usual.source))
 	}
 	return s.scorer(env, s.style(), rubrics.pick)
 }

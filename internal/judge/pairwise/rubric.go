@@ -2,11 +2,10 @@ package pairwise
 
 import (
 	"embed"
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	rules "github.com/assay/assay/internal/rubric"
 )
 
 //go:embed rubrics/*.txt
@@ -32,7 +31,8 @@ func Rubric(name string) (string, bool) {
 // A rubric is what OpenRS calls a meta-rubric: the principles from which a
 // judge derives the criteria for one pair.
 type rubric struct {
-	name string
+	name   string
+	source *rules.Rubric
 	// principles is the list as the judge sees it.
 	principles string
 	// ids are all that a criterion may cite: the list's, the vetoable ones and "other".
@@ -40,30 +40,20 @@ type rubric struct {
 	forms analysisSchemas
 }
 
-var principleLine = regexp.MustCompile(`^(?:[-*] +)?([\pL\pN_.-]{1,40})[:：]\s*(\S.*)$`)
-
-// parseRubric reads lines of the form "id: principle". An indented line
-// continues the one above, and a line that starts with # is a comment.
+// parseRubric reads a rubric's file.
 func parseRubric(name, text string) (*rubric, error) {
-	var ids, principles []string
-	for i, line := range strings.Split(text, "\n") {
-		trimmed := strings.TrimSpace(line)
-		switch match := principleLine.FindStringSubmatch(trimmed); {
-		case trimmed == "" || trimmed[0] == '#':
-		case !strings.HasPrefix(line, trimmed) && len(principles) > 0:
-			principles[len(principles)-1] += " " + trimmed
-		case match == nil:
-			return nil, fmt.Errorf("line %d is not a principle; write one as `id: what a good response does`, and indent its further lines", i+1)
-		case slices.Contains(ids, strings.ToLower(match[1])):
-			return nil, fmt.Errorf("line %d repeats the id %s", i+1, match[1])
-		default:
-			id := strings.ToLower(match[1])
-			ids, principles = append(ids, id), append(principles, "- "+id+": "+match[2])
-		}
+	source, err := rules.Parse(text)
+	if err != nil {
+		return nil, err
 	}
-	if len(ids) == 0 {
-		return nil, errors.New("it has no principles; write one a line, as `id: what a good response does`")
+	return newRubric(name, source), nil
+}
+
+func newRubric(name string, source *rules.Rubric) *rubric {
+	var ids, principles []string
+	for _, r := range source.Rules {
+		ids, principles = append(ids, r.ID), append(principles, "- "+r.ID+": "+r.Text)
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return id == "other" || slices.Contains(vetoable, id) })
-	return &rubric{name: name, principles: strings.Join(principles, "\n"), ids: slices.Concat(vetoable, ids, []string{"other"})}, nil
+	return &rubric{name: name, source: source, principles: strings.Join(principles, "\n"), ids: slices.Concat(vetoable, ids, []string{"other"})}
 }
