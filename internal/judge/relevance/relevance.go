@@ -1,0 +1,2 @@
+// Package relevance is RAG-Match's judge.
+package relevance
