@@ -28,6 +28,8 @@ type Grade struct {
 	Guideline  string   `key:"guideline" help:"What to grade, and what each label means."`
 	Explain    bool     `key:"explain" default:"false" help:"Make a second call for an explanation of the label."`
 	PromptFile string   `key:"prompt_file" help:"A file of instructions to use in place of ours."`
+
+	MinConfidence *float64 `key:"min_confidence" min:"0" max:"1" help:"The least probability of the likeliest label. Below it the score is unsettled, and a fallback is asked."`
 }
 
 //go:embed grade.txt
@@ -49,6 +51,9 @@ func (s *Grade) New(env reward.Env) (assay.Scorer, error) {
 		if len(label) > 1 && strings.Trim(label, "-.0123456789") == "" {
 			return nil, settings.Errorf("labels", "many models write %s as several tokens; use single digits or letters", label)
 		}
+	}
+	if s.MinConfidence != nil && (s.Votes > 1 || len(s.Models) > 1) {
+		return nil, settings.Errorf("min_confidence", "it reads the probabilities of one model's one vote; put the panel or the votes in the fallback")
 	}
 	prompt, err := instructions(env, s.PromptFile, gradePrompt)
 	if err != nil {
@@ -76,7 +81,9 @@ func (s *Grade) under(p judge.Prompt) assessor {
 		if s.Explain {
 			err = s.explain(ctx, j, shown, s.Labels[b.likeliest()], evidence)
 		}
-		return reward.Value(b.expected()/float64(len(s.Labels)-1), evidence), err
+		score := reward.Value(b.expected()/float64(len(s.Labels)-1), evidence)
+		score.Unsettled = s.MinConfidence != nil && b.confidence() < *s.MinConfidence
+		return score, err
 	}
 }
 
@@ -137,6 +144,14 @@ func (b belief) expected() (sum float64) {
 	return sum
 }
 
+// confidence is the probability of the likeliest label, and 0 if that is not known.
+func (b belief) confidence() float64 {
+	if b.coarse {
+		return 0
+	}
+	return slices.Max(b.p)
+}
+
 // likeliest prefers the lower label on a tie.
 func (b belief) likeliest() int { return slices.Index(b.p, slices.Max(b.p)) }
 
@@ -149,7 +164,7 @@ func (s *Grade) evidence(b belief) assay.Evidence {
 	for k, p := range b.p {
 		probabilities[s.Labels[k]] = p
 	}
-	reason := fmt.Sprintf("label %s, with probability %.2f", label, slices.Max(b.p))
+	reason := fmt.Sprintf("label %s, with probability %.2f", label, b.confidence())
 	return assay.Evidence{"reason": reason, "label": label, "probabilities": probabilities, "mass": b.mass}
 }
 

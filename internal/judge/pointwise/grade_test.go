@@ -32,5 +32,29 @@ func TestGradeBadSettings(t *testing.T) {
 		"{labels: [bad, very good]}": "not one word",
 		"{labels: ['', A]}":          "not one word",
 		"{labels: [1, 10]}":          "several tokens",
+
+		"{min_confidence: 0.6, votes: 2}":      "in the fallback",
+		"{min_confidence: 0.6, model: [a, b]}": "in the fallback",
 	})
+}
+
+func TestGradeConfidence(t *testing.T) {
+	example := map[string]float64{"0": -6, "1": -4, "2": -1.6, "3": -0.7, "4": -1.9} // 3 has 0.572
+	for _, tt := range []struct {
+		name, settings string
+		logprobs       map[string]float64
+		unsettled      bool
+	}{
+		{"no limit", "{}", example, false},
+		{"under the limit", "{min_confidence: 0.6}", example, true},
+		{"over it, as a share of the labels' mass", "{min_confidence: 0.55}", example, false},
+		{"at it", "{min_confidence: 1}", map[string]float64{"3": 0}, false},
+		{"no probabilities are no certainty", "{min_confidence: 0.6}", nil, true},
+		{"a limit of 0", "{min_confidence: 0}", nil, false},
+	} {
+		scorer := judgetest.New(t, new(Grade), tt.settings, always(mock.Reply{Content: "3", Logprobs: tt.logprobs}))
+		if s := rewardtest.One(t, scorer, nil, "a"); s.Value == nil || s.Unsettled != tt.unsettled {
+			t.Errorf("%s: got %+v", tt.name, s)
+		}
+	}
 }
