@@ -47,6 +47,7 @@ type commands struct {
 	Agent     agentCommand     `cmd:"" help:"Run a search agent, collect its branching points, or predict next queries."`
 	Tasks     tasksCommand     `cmd:"" help:"Make hard, checkable questions for search agents."`
 	Skill     skillCommand     `cmd:"" help:"Check, start or distil an agent skill."`
+	Rubric    rubricCommand    `cmd:"" help:"Write rubrics, or improve a judge's from its mistakes."`
 	Export    exportCommand    `cmd:"" help:"Write training data for TRL, from a run or from a teacher."`
 	Report    viewCommand      `cmd:"" help:"Write a recorded run as one HTML file that works offline."`
 	Runs      runsCommand      `cmd:"" help:"List, show or prune the recorded runs."`

@@ -6,6 +6,8 @@ import "cmp"
 type Unit struct {
 	// Case is an index into the set. With Nth it names the same unit in every run.
 	Case, Nth int
+	// Prompt is the same for the units that share one.
+	Prompt int
 	// Responses are the one that was judged alone, or the better and the worse of the pair that decided.
 	Responses []int
 	// Score is its share of the accuracy, from 0 to 1, and Right means that the recipe agreed with the labels.
@@ -20,7 +22,7 @@ func Units(set *Set, run *Run, opts MeasureOptions) []Unit {
 	m := newMeasurement(set, run, opts, run.Pairwise)
 	units := make([]Unit, len(m.units))
 	for i, u := range m.units {
-		out := Unit{Case: u.at, Nth: u.nth, Score: u.score, Right: u.outcome == right}
+		out := Unit{Case: u.at, Nth: u.nth, Prompt: m.clusters[u.at], Score: u.score, Right: u.outcome == right}
 		var failure string
 		if u.verdict != nil {
 			out.Responses, failure = []int{u.verdict.Better, u.verdict.Worse}, u.verdict.Error

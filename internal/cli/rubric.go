@@ -1,0 +1,4 @@
+package cli
+
+type rubricCommand struct {
+}
