@@ -8,7 +8,9 @@ import (
 	"github.com/assay/assay/internal/ground/steps"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
+	"github.com/assay/assay/internal/judge/relevance"
 	"github.com/assay/assay/internal/judge/toolplan"
+	"github.com/assay/assay/internal/judge/training"
 	"github.com/assay/assay/internal/judge/transfer"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search/coach"
@@ -54,6 +56,9 @@ var rewardTypes = []rewardType{
 	{"step_rubric", of[coach.Settings], readsText | readsReference | judgesAnswer, "A rubric for a search step must order candidate actions as a panel did."},
 	{"search_proposer", of[selfplay.Proposer], readsText | readsReference | judgesAnswer, "A question is sound by its own search results, and hard for solvers."},
 	{"search_solver", of[selfplay.Solver], readsText | readsReference | judgesAnswer, "A searching agent's last answer is the reference, by equality or a judge."},
+	{"relevance", of[relevance.Settings], readsText | judgesAnswer, "A model works out what a query needs, and then grades each document."},
+	{"judge_critique", of[training.Critique], readsText | readsReference | judgesAnswer, "A judge in training scores the better of two responses higher."},
+	{"judge_answer_first", of[training.AnswerFirst], readsText | readsReference | judgesAnswer, "A judge in training gives the right label first, and then its checkpoints."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
 }

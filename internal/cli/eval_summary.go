@@ -72,6 +72,7 @@ func (s evalSummary) figures() string {
 	for _, f := range s.Figures {
 		b.WriteString(figureLine(f.Name, "%s", percentage(f.Value)))
 	}
+	b.WriteString(gradingLines(s.Grading))
 	if o := s.Order; o != nil {
 		b.WriteString(figureLine("order", "%s consistent; the first shown wins %s", percentage(o.Consistency), percentage(o.FirstWins)))
 	}

@@ -91,6 +91,8 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 		b.columns = append(b.columns, "rubric", "rubrics", "criteria")
 	case "faithfulness":
 		b.columns = append(b.columns, "documents")
+	case "relevance":
+		b.columns = append(b.columns, "evidence")
 	case "tool_plan":
 		b.columns = append(b.columns, "documents", "query_images")
 	case "format":

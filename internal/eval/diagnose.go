@@ -15,7 +15,7 @@ import (
 func (m *measurement) overrates(u unit) bool {
 	label := m.set.Cases[u.at].Labels[u.nth]
 	if m.graded {
-		return m.run.Findings[u.at].Scores[u.nth].Reward > label
+		return m.predicted(m.run.Findings[u.at].Scores[u.nth]) > label
 	}
 	return label == 0
 }

@@ -34,19 +34,22 @@ type measurement struct {
 	clusters []int
 	// alone reports that the units are responses, and graded that their labels are grades.
 	alone, graded bool
+	// whole reports that those grades are whole numbers.
+	whole bool
 }
 
 // newMeasurement scores by pairs if ranked, even where responses have labels of their own.
 func newMeasurement(set *Set, run *Run, opts MeasureOptions, ranked bool) *measurement {
 	m := &measurement{MeasureOptions: opts, format: formats[set.Form], set: set, run: run, clusters: clusters(set)}
 	m.alone, m.graded = (set.Form == Expected || set.Form == RAGTruth) && !ranked, set.graded()
+	m.whole = m.alone && set.wholeGrades()
 	if run.Penalties && opts.Threshold == DefaultThreshold && !m.graded {
 		m.Threshold = 0
 	}
 	for i, c := range set.Cases {
 		var units []unit
 		if m.alone {
-			units = responseUnits(c, &run.Findings[i], m.Threshold, m.graded)
+			units = m.responseUnits(c, &run.Findings[i])
 		} else {
 			units = m.format.units(c, &run.Findings[i])
 		}
@@ -161,6 +164,12 @@ func (m *measurement) describe(r *Report) {
 			return x < 0 || x > 1
 		}) {
 			r.Notes = append(r.Notes, "some rewards are outside 0 to 1, so the default threshold may not suit them; set --threshold")
+		}
+		if m.whole {
+			r.Grading = m.grading()
+			if slices.ContainsFunc(m.units, func(u unit) bool { return m.run.Findings[u.at].Scores[u.nth].Grade != nil }) {
+				r.Metric = "responses whose grade equals their label"
+			}
 		}
 		if m.set.Form == RAGTruth {
 			r.Flagging = m.flagging()

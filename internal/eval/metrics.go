@@ -124,7 +124,8 @@ const tolerance = 1e-3
 
 // responseUnits compare each response's reward with its own label: by the
 // threshold if labels are right and wrong, and by value if they are graded.
-func responseUnits(c *Case, f *Finding, threshold float64, graded bool) (units []unit) {
+func (m *measurement) responseUnits(c *Case, f *Finding) (units []unit) {
+	threshold, graded := m.Threshold, m.graded
 	for i, label := range c.Labels {
 		s, u := f.Scores[i], unit{nth: i, outcome: wrong}
 		switch {
@@ -132,10 +133,10 @@ func responseUnits(c *Case, f *Finding, threshold float64, graded bool) (units [
 			continue
 		case math.IsNaN(s.Reward):
 			u.outcome = failed
-		case graded && math.Abs(s.Reward-label) <= tolerance, !graded && (label == 1) == (!s.Barred && s.Reward >= threshold):
+		case graded && math.Abs(m.predicted(s)-label) <= tolerance, !graded && (label == 1) == (!s.Barred && s.Reward >= threshold):
 			u.outcome, u.score = right, 1
 		case graded:
-			u.margin = -math.Abs(s.Reward - label)
+			u.margin = -math.Abs(m.predicted(s) - label)
 		default:
 			u.margin = -math.Abs(s.Reward - threshold)
 		}

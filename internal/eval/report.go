@@ -30,6 +30,7 @@ type Report struct {
 	Figures   []Figure   `json:"figures,omitempty"`
 	Confusion *Confusion `json:"confusion,omitempty"`
 	Flagging  *Flagging  `json:"flagging,omitempty"`
+	Grading   *Grading   `json:"grading,omitempty"`
 	Order     *Order     `json:"order,omitempty"`
 	Length    *Length    `json:"length,omitempty"`
 	Misses    []Miss     `json:"misses,omitempty"`

@@ -20,6 +20,8 @@ type Score struct {
 	Reason, Error string
 	// Answer is the final answer, if a reward extracted one.
 	Answer string
+	// Grade is the label that a grading judge named, if that is the recipe's only reward.
+	Grade *float64
 }
 
 // A Verdict is what a recipe made of a pair, in each order.
@@ -76,6 +78,7 @@ var answerTypes = []string{"math", "choice", "short_answer", "reference"}
 func readScore(rewards []engine.Reward, o *assay.Outcome) Score {
 	s := Score{Reward: math.NaN(), Barred: o.FailedGate != ""}
 	var gated bool
+	var grades []*float64
 	for _, r := range rewards {
 		score := o.Scores[r.Name]
 		reason, _ := score.Evidence["reason"].(string)
@@ -83,13 +86,22 @@ func readScore(rewards []engine.Reward, o *assay.Outcome) Score {
 			s.Answer, _ = score.Evidence["extracted"].(string)
 		}
 		s.Error, gated = cmp.Or(s.Error, score.Error), gated || r.Gate && score.Value != nil
+		if !r.Gate && score.Value != nil {
+			var grade *float64
+			if r.Type == "grade" || r.Type == "relevance" {
+				grade = statedGrade(score.Evidence)
+			}
+			grades = append(grades, grade)
+		}
 	}
 	switch {
 	case s.Barred:
 		s.Reward, s.Reason, s.Error = 0, "failed the gate "+o.FailedGate, ""
 	case s.Error != "":
 	case o.Reward != nil:
-		s.Reward = *o.Reward
+		if s.Reward = *o.Reward; len(grades) == 1 {
+			s.Grade = grades[0]
+		}
 	case gated:
 		s.Reward = 1
 	default:

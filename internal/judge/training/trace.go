@@ -59,7 +59,7 @@ type Trace struct {
 	Checkpoints []Part
 }
 
-// Parse is AFRL's gate: the first word is a label, each checkpoint has one line
+// Parse is AFRL's gate: the first line is a label, each checkpoint has one line
 // with one boxed value, in order, and the last line is the same label. Other
 // lines may come between. Nothing may come first, not even thinking, since a
 // server reads the first token alone. The error says what is amiss.
@@ -75,8 +75,7 @@ func (f Form) Parse(text string) (Trace, error) {
 	}
 	for _, line := range lines[1:] {
 		name, rest, _ := strings.Cut(line.Value, ":")
-		name = strings.Trim(strings.TrimLeft(name, "-*. )0123456789"), "* ")
-		k := slices.IndexFunc(f.Checkpoints, func(c string) bool { return strings.EqualFold(c, name) })
+		k := f.checkpoint(name)
 		if k < 0 {
 			continue
 		}
@@ -108,6 +107,12 @@ func (f Form) Label(text string) string {
 		return f.Labels[k]
 	}
 	return ""
+}
+
+// checkpoint returns the index of a name, which may be in bold or in a list, or −1.
+func (f Form) checkpoint(name string) int {
+	name = strings.Trim(strings.TrimLeft(name, "-*. )0123456789"), "* ")
+	return slices.IndexFunc(f.Checkpoints, func(c string) bool { return strings.EqualFold(c, name) })
 }
 
 // linesOf returns the lines that are not blank, trimmed.
