@@ -24,7 +24,10 @@ type Rubric struct {
 	Criteria      any    `key:"criteria" help:"The criteria for every row: a list of texts, or of mappings with text, tier, weight, grades, tag and veto."`
 	CriteriaField string `key:"criteria_field" help:"The column with each row's criteria. Without it, rubric, rubrics or criteria."`
 	Tiers
-	PromptFile string `key:"prompt_file" help:"A file of instructions to use in place of ours."`
+	DeadZone      float64 `key:"dead_zone" default:"0" min:"0" max:"1" help:"Scores of a group that are closer than this become equal."`
+	Stretch       float64 `key:"stretch" default:"1" min:"1" max:"100" help:"The part of a score above the baseline is multiplied by this."`
+	BaselineField string  `key:"baseline_field" help:"The column with the baseline: what reference models score on the row. Without it, baseline, or else the group's mean."`
+	PromptFile    string  `key:"prompt_file" help:"A file of instructions to use in place of ours."`
 }
 
 //go:embed rubric.txt
@@ -45,13 +48,20 @@ func (s *Rubric) New(env reward.Env) (assay.Scorer, error) {
 			return nil, settings.Errorf("criteria", "%v", err)
 		}
 	}
-	return s.Scorer(env, method(func(g *assay.Group) (assessor, error) {
+	if s.BaselineField != "" && s.Stretch == 1 {
+		return nil, settings.Errorf("baseline_field", "only stretch uses a baseline; set it too, as in stretch: 2")
+	}
+	scorer, err := s.Scorer(env, method(func(g *assay.Group) (assessor, error) {
 		criteria, err := s.criteriaOf(g, shared)
 		if err != nil {
 			return nil, err
 		}
 		return s.against(criteria, prompt.Data("rubric", listCriteria(criteria)).Question(g)), nil
 	}).score)
+	if err != nil || !s.ComparesRollouts() {
+		return scorer, err
+	}
+	return shaped{s, scorer}, nil
 }
 
 // criteriaOf returns the recipe's shared criteria, or else the row's.
