@@ -15,6 +15,7 @@ package advantage
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // MaxMagnitude bounds rewards and weights, so that no sum of squares overflows.
@@ -29,6 +30,8 @@ type Group struct {
 	Tokens []int
 	// Status has an entry for each rollout, or is nil when all have Passed.
 	Status []Status
+	// Verdicts has an entry for each rollout, or is nil when none gave one.
+	Verdicts []Verdict
 }
 
 // A Status says whether a rollout takes part in its group's comparison.
@@ -106,6 +109,9 @@ func (e *Estimator) check(g Group) error {
 	}
 	if g.Status != nil && len(g.Status) != n {
 		return fmt.Errorf("%d statuses for %d lengths", len(g.Status), n)
+	}
+	if g.Verdicts != nil && (len(g.Verdicts) != n || slices.ContainsFunc(g.Verdicts, func(v Verdict) bool { return v > ForSecond })) {
+		return fmt.Errorf("want %d verdicts, each NoVerdict, ForFirst or ForSecond", n)
 	}
 	for i, tokens := range g.Tokens {
 		if tokens < 0 {

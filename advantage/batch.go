@@ -9,6 +9,7 @@ type Batch struct {
 	e *Estimator
 	// A weighted mean and sum of squared deviations, by Welford's method.
 	weight, mean, squares float64
+	verdicts              verdicts
 }
 
 // NewBatch returns an empty batch.
@@ -16,7 +17,7 @@ func (e *Estimator) NewBatch() *Batch { return &Batch{e: e} }
 
 // SpansBatch reports whether a group's advantages depend on the other groups.
 // If not, [Batch.Result] needs no first pass.
-func (e *Estimator) SpansBatch() bool { return e.whiten || e.batchScale }
+func (e *Estimator) SpansBatch() bool { return e.whiten || e.batchScale || e.balanced }
 
 // Add counts a group in the batch's statistics. Calls must not overlap.
 func (b *Batch) Add(g Group) error {
@@ -39,6 +40,7 @@ func (b *Batch) Result(g Group) (Result, error) {
 }
 
 func (b *Batch) observe(g Group, result Result) {
+	b.verdicts.observe(g, result)
 	for i := range result.Rollouts {
 		switch r := &result.Rollouts[i]; {
 		case b.e.batchScale && r.compared:
@@ -63,7 +65,7 @@ func (b *Batch) accumulate(x, weight float64) {
 func (r *Rollout) rescaled() bool { return r.Kept && !r.pinned }
 
 func (b *Batch) finish(g Group, result *Result) {
-	if b.e.SpansBatch() {
+	if b.e.whiten || b.e.batchScale {
 		shift, scale := b.standardisation()
 		for i := range result.Rollouts {
 			switch r := &result.Rollouts[i]; {
@@ -74,6 +76,9 @@ func (b *Batch) finish(g Group, result *Result) {
 				r.Advantage = (r.Advantage-shift)*scale + 0
 			}
 		}
+	}
+	if b.e.balanced {
+		b.verdicts.balance(g, result)
 	}
 	placeFailers(g, result)
 }

@@ -42,6 +42,11 @@ type Options struct {
 	// MaxImbalance is the greatest |mean reward| at which "brpo" keeps a group;
 	// nil means 0.6.
 	MaxImbalance *float64
+	// BalancePositions weights advantages against a judge's liking for one
+	// position. With P as the share of the batch's [Group.Verdicts] that equal a
+	// rollout's, clipped to [0.1, 0.9], it multiplies a positive advantage by
+	// 0.5/P and divides a negative one by that. It follows any whitening.
+	BalancePositions bool
 }
 
 // A method is what sets one estimator apart from the others.
@@ -78,6 +83,7 @@ type Estimator struct {
 	tau     float64
 
 	batchScale bool
+	balanced   bool
 
 	maxLength, buffer int
 	penaltyFactor     float64
@@ -95,6 +101,7 @@ func New(o Options, weights []float64) (*Estimator, error) {
 		eps:           1e-6,
 		tau:           min(max(valueOr(o.Tau, 0.8), 0), 1),
 		batchScale:    o.Estimator == "grpo" && o.Scale == "batch",
+		balanced:      o.BalancePositions,
 		maxLength:     cmp.Or(o.MaxLength, 20480),
 		penaltyFactor: valueOr(o.PenaltyFactor, 1),
 		filterShaped:  o.FilterOn == "shaped",
@@ -136,6 +143,9 @@ func (e *Estimator) String() string {
 	}
 	if e.whiten {
 		s += ", whitened"
+	}
+	if e.balanced {
+		s += ", positions balanced"
 	}
 	return s
 }

@@ -34,6 +34,8 @@ type advantageKeys struct {
 	PenaltyFactor *float64 `key:"penalty_factor" default:"1" min:"0" help:"For dapo, the size of the overlong penalty."`
 	FilterOn      string   `key:"filter_on" default:"raw" enum:"raw,shaped" help:"For dapo, which reward must vary for a group to be kept: before or after the penalty."`
 	MaxImbalance  *float64 `key:"max_imbalance" default:"0.6" min:"0" max:"1" help:"For brpo, the greatest size of a group's mean reward at which it is kept."`
+
+	BalancePositions bool `key:"balance_positions" default:"false" help:"With a judge_critique reward, weight advantages against the position that the batch's verdicts favour."`
 }
 
 // weightingKeys say what happens between scoring and the estimator.

@@ -140,6 +140,9 @@ func (b *builder) buildEstimator(node settings.Node, keys advantageKeys, weights
 			b.warn("advantage.%s has no effect: only the estimator %s reads it.", key, estimatorOf[key])
 		}
 	}
+	if keys.BalancePositions && !slices.ContainsFunc(b.columns, func(c *column) bool { return c.scorer.typeName == critiqueType }) {
+		b.warn("advantage.balance_positions has no effect: no reward is of the type %s.", critiqueType)
+	}
 	if tau := *keys.Tau; tau < 0 || tau > 1 {
 		b.warn("advantage.tau is %v, and is clamped to between 0 and 1.", tau)
 	}

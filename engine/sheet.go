@@ -109,6 +109,9 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 		if !c.gate {
 			s.matrix.Rewards = append(s.matrix.Rewards, values(s.scores[c.index]))
 		}
+		if c.scorer.typeName == critiqueType && s.matrix.Verdicts == nil {
+			s.matrix.Verdicts = verdictsOf(s.scores[c.index])
+		}
 	}
 	if e.weigher != nil {
 		if err := e.weigher.normalise(s, past); err != nil {

@@ -71,6 +71,10 @@ func (a *arithmetic) working(i int) []step {
 	case !o.Kept:
 		last.Formula = "the estimator filtered it out"
 	case math.Abs(before-o.Advantage) <= 1e-4*max(math.Abs(before), 1):
+	case a.balanced && (a.whitened || a.batchScale):
+		last.Formula = operand(before) + ", rescaled over the batch and weighted against position bias"
+	case a.balanced:
+		last.Formula = operand(before) + ", weighted against the batch's position bias"
 	case a.whitened:
 		last.Formula = operand(before) + ", whitened over the batch"
 	case a.batchScale:

@@ -19,6 +19,7 @@ type recipe struct {
 	epsilon    float64
 	whitened   bool
 	batchScale bool
+	balanced   bool
 }
 
 // What each convention adds to a standard deviation.
@@ -46,6 +47,7 @@ func readRecipe(text []byte) recipe {
 
 	named := word(written.Advantage, "estimator")
 	r := recipe{estimator: cmp.Or(named, "gdpo"), epsilon: verlEpsilon, batchScale: word(written.Advantage, "scale") == "batch"}
+	r.balanced = word(written.Advantage, "balance_positions") == "true"
 	if word(written.Advantage, "convention") == "trl" {
 		r.epsilon = trlEpsilon
 	}
