@@ -143,8 +143,15 @@ func (s *Settings) grade(ctx context.Context, j judge.Juror, g *assay.Group, doc
 // expectedGrade returns Σ k·p(k) over the first token, or nil if the server
 // gives no probabilities or the model was more likely to say something else.
 func expectedGrade(ctx context.Context, j judge.Juror, p judge.Prompt) (*float64, error) {
-	request := j.Request(p.Say("Reply with the grade alone: 0, 1, 2 or 3."), nil)
+	request := j.Request(p.Say("Which grade does this document get: 0, 1, 2 or 3?"), nil)
 	request.FirstToken = true
+	// Without two exchanges that show the form of a reply, a small model starts with words.
+	request.Messages = slices.Insert(request.Messages, 1,
+		llm.Message{Role: "user", Text: []string{"Which grade does the worst document get?"}},
+		llm.Message{Role: "assistant", Text: []string{"0"}},
+		llm.Message{Role: "user", Text: []string{"Which grade does the best document get?"}},
+		llm.Message{Role: "assistant", Text: []string{"3"}},
+	)
 	return llm.Ask(ctx, j.Model, request, func(reply *llm.Reply) (expected *float64, _ error) {
 		var mass, sum float64
 		for _, a := range reply.Alternatives {

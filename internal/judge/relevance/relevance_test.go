@@ -1,6 +1,7 @@
 package relevance
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"math"
@@ -8,11 +9,14 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge/judgetest"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/mock"
+	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/reward/rewardtest"
 )
 
@@ -81,6 +85,36 @@ func TestEvidenceReachesTheGradeThroughOneFrame(t *testing.T) {
 	}
 	if scores, got := run(t, "{}", server, group(nil, answer)); got != "0" || scores[0].Evidence["passages"] != 0 {
 		t.Errorf("without evidence: got %s, %v", got, scores[0].Evidence)
+	}
+}
+
+type memory struct{ replies sync.Map }
+
+func (m *memory) Get(_ context.Context, key [32]byte) ([]byte, bool, error) {
+	kept, found := m.replies.Load(key)
+	reply, _ := kept.([]byte)
+	return reply, found, nil
+}
+
+func (m *memory) Put(_ context.Context, key [32]byte, reply []byte) error {
+	m.replies.Store(key, reply)
+	return nil
+}
+
+func TestALaterRunReusesTheFrame(t *testing.T) {
+	server, cache := &mock.Server{Script: scripted}, new(memory)
+	env := reward.Env{Model: func(string) (*llm.Model, error) {
+		return judgetest.Model(t, "m", "{url: 'http://mock/v1', model: m}", llm.Options{Transport: server, Cache: cache}), nil
+	}}
+	for i, document := range []string{answer, cheese, cheese} {
+		scorer, err := rewardtest.Build(new(Settings), "{}", env)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rewardtest.Group(t, scorer, group(bridge, document))
+		if got, want := server.Stats().Requests, min(3+i, 4); got != want {
+			t.Errorf("after run %d: %d calls, want %d", i+1, got, want)
+		}
 	}
 }
 
