@@ -118,27 +118,32 @@ func (r *replay) group(row store.Row, run *recorded.Run) (*assay.Group, error) {
 	if len(row.Input) == 0 {
 		return nil, fmt.Errorf("%s was recorded without its rollouts, whose lengths a replay needs; score it again without --no-inputs, which repeats no cached call", r.report.Baseline)
 	}
-	g, err := parseInput(row.Input)
-	if err == nil && len(g.Rollouts) != len(result.Rollouts) {
-		err = fmt.Errorf("%d responses for %d results", len(g.Rollouts), len(result.Rollouts))
-	}
+	g, err := Input(row.Input, result)
 	if err != nil {
 		return nil, fmt.Errorf("%s has a damaged input for group %.60q: %w", r.report.Baseline, result.ID, err)
 	}
-	g.ID, g.Step = result.ID, result.Step
 	recorded.Attach(g, &recorded.Group{Run: run, Result: result})
 	r.expect(g, standings(result), row.Line, r.apart(result))
 	return g, nil
 }
 
-func parseInput(input []byte) (*assay.Group, error) {
+// Input reads the group that was stored with a result.
+func Input(input []byte, result assay.Result) (*assay.Group, error) {
 	// It met the run's own limit on nesting, which may have been raised.
 	parsed, err := jsonx.Options{MaxDepth: len(input)}.Parse(string(input))
 	if err != nil {
 		return nil, err
 	}
 	record, _ := parsed.(map[string]any)
-	return assay.ParseGroup(record)
+	g, err := assay.ParseGroup(record)
+	if err != nil {
+		return nil, err
+	}
+	if len(g.Rollouts) != len(result.Rollouts) {
+		return nil, fmt.Errorf("%d responses for %d results", len(g.Rollouts), len(result.Rollouts))
+	}
+	g.ID, g.Step = result.ID, result.Step
+	return g, nil
 }
 
 // requests replays a served run, whose batches never spanned two requests.

@@ -30,6 +30,9 @@ type Grade struct {
 	PromptFile string   `key:"prompt_file" help:"A file of instructions to use in place of ours."`
 
 	MinConfidence *float64 `key:"min_confidence" min:"0" max:"1" help:"The least probability of the likeliest label. Below it the score is unsettled, and a fallback is asked."`
+
+	// Built, if not nil, is given the judge once it is built.
+	Built func(*BuiltGrade)
 }
 
 //go:embed grade.txt
@@ -41,29 +44,44 @@ const minMass = 0.5
 
 // New implements [reward.Settings].
 func (s *Grade) New(env reward.Env) (assay.Scorer, error) {
+	prompt, err := s.prompt(env)
+	if err != nil {
+		return nil, err
+	}
+	if s.Built != nil {
+		jurors, err := s.Jurors(env)
+		if err != nil {
+			return nil, err
+		}
+		s.Built(&BuiltGrade{s, jurors, prompt})
+	}
+	return s.Scorer(env, method(func(g *assay.Group) (assessor, error) { return s.under(prompt.Question(g)), nil }).score)
+}
+
+// prompt checks the settings, and returns what every request starts with.
+func (s *Grade) prompt(env reward.Env) (judge.Prompt, error) {
 	if len(s.Labels) < 2 || len(s.Labels) > 20 {
-		return nil, settings.Errorf("labels", "give 2 to 20; servers report no more than 20 probabilities")
+		return judge.Prompt{}, settings.Errorf("labels", "give 2 to 20; servers report no more than 20 probabilities")
 	}
 	for i, label := range s.Labels {
 		if label == "" || strings.ContainsAny(label, ", \t\n") || s.index(label) != i {
-			return nil, settings.Errorf("labels", "%q is repeated, or is not one word", label)
+			return judge.Prompt{}, settings.Errorf("labels", "%q is repeated, or is not one word", label)
 		}
 		if len(label) > 1 && strings.Trim(label, "-.0123456789") == "" {
-			return nil, settings.Errorf("labels", "many models write %s as several tokens; use single digits or letters", label)
+			return judge.Prompt{}, settings.Errorf("labels", "many models write %s as several tokens; use single digits or letters", label)
 		}
 	}
 	if s.MinConfidence != nil && (s.Votes > 1 || len(s.Models) > 1) {
-		return nil, settings.Errorf("min_confidence", "it reads the probabilities of one model's one vote; put the panel or the votes in the fallback")
+		return judge.Prompt{}, settings.Errorf("min_confidence", "it reads the probabilities of one model's one vote; put the panel or the votes in the fallback")
 	}
 	prompt, err := instructions(env, s.PromptFile, gradePrompt)
 	if err != nil {
-		return nil, err
+		return judge.Prompt{}, err
 	}
 	if s.Guideline != "" {
 		prompt = prompt.Say("Guideline:\n" + strings.TrimSpace(s.Guideline))
 	}
-	prompt = prompt.Say("Labels: " + strings.Join(s.Labels, ", "))
-	return s.Scorer(env, method(func(g *assay.Group) (assessor, error) { return s.under(prompt.Question(g)), nil }).score)
+	return prompt.Say("Labels: " + strings.Join(s.Labels, ", ")), nil
 }
 
 func (s *Grade) under(p judge.Prompt) assessor {
