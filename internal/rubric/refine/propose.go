@@ -67,25 +67,29 @@ func (s *Search) prompt(v *version, misses []miss) judge.Prompt {
 	}
 	p = p.Data("rules", cmp.Or(v.String(), "(none yet)"))
 	for n, m := range misses {
-		asked := new(assay.Group)
-		for _, turn := range m.c.Group.Prompt {
-			turn.Content = prose.Abridge(turn.Content, maxText)
-			asked.Prompt = append(asked.Prompt, turn)
-		}
-		p = p.Say(fmt.Sprintf("Miss %d: %s.", n+1, m.kind)).QuestionText(asked)
-		names := []string{"better response", "worse response"}
-		if len(m.responses) == 1 {
-			names = []string{"response"}
-		}
-		for k, i := range m.responses {
-			p = p.Data(names[k], prose.Abridge(judge.Response(&m.c.Group.Rollouts[i]), maxText))
-		}
-		p = p.Data("the judge's reasons", prose.Abridge(m.grounds, maxText))
+		p = m.show(p, n+1)
 	}
 	if failed := recall(v.offspring); failed != "" {
 		p = p.Say("These edits have been proposed already. Propose something else.").Data("earlier edits", failed)
 	}
 	return p.Say("Give your diagnosis, and at most " + prose.Count(s.children, "candidate") + ".")
+}
+
+func (m miss) show(p judge.Prompt, n int) judge.Prompt {
+	asked := new(assay.Group)
+	for _, turn := range m.c.Group.Prompt {
+		turn.Content = prose.Abridge(turn.Content, maxText)
+		asked.Prompt = append(asked.Prompt, turn)
+	}
+	p = p.Say(fmt.Sprintf("Miss %d: %s.", n, m.kind)).QuestionText(asked)
+	names := []string{"better response", "worse response"}
+	if len(m.responses) == 1 {
+		names = []string{"response"}
+	}
+	for k, i := range m.responses {
+		p = p.Data(names[k], prose.Abridge(judge.Response(&m.c.Group.Rollouts[i]), maxText))
+	}
+	return p.Data("the judge's reasons", prose.Abridge(m.grounds, maxText))
 }
 
 // recall lists the latest proposals, each with its fate.

@@ -1,0 +1,51 @@
+package refine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/rubric"
+)
+
+// A Sitting is what a judge made of a set with one version of its rubric,
+// counted as a [Search] counts it. It is for work that has no search around it.
+type Sitting struct {
+	// Set and Run are for package eval to measure. The cases keep their places.
+	Set    *eval.Set
+	Run    *eval.Run
+	Misses []Miss
+}
+
+// A Miss is a response, or a better and a worse one, that the judge got wrong.
+type Miss struct {
+	Case *eval.Case
+	miss miss
+}
+
+// Show adds a miss to a prompt as the nth, counting from 1.
+func (m Miss) Show(p judge.Prompt, n int) judge.Prompt { return m.miss.show(p, n) }
+
+// Sit has the judge score a set with a version, and calls step as it goes.
+func (j Judge) Sit(ctx context.Context, r *rubric.Rubric, set *eval.Set, opts eval.Options, step func()) (_ *Sitting, err error) {
+	s, v := &Search{Options: Options{Judging: opts}, judge: j, feedback: set}, &version{Rubric: r}
+	if r != j.Start {
+		v.parent = &version{Rubric: j.Start}
+	}
+	if j.Labels != nil {
+		if s.grades, err = gradesOf(set, j.Labels); err != nil {
+			return nil, fmt.Errorf("%s: %w", set.Files[0], err)
+		}
+	}
+	h, err := s.hear(ctx, v, set, false, step)
+	if err != nil {
+		return nil, err
+	}
+	sitting := new(Sitting)
+	sitting.Set, sitting.Run = s.marked(h)
+	for _, m := range s.misses(h) {
+		sitting.Misses = append(sitting.Misses, Miss{m.c, m})
+	}
+	return sitting, nil
+}
