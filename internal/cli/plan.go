@@ -150,7 +150,7 @@ func (c *planCommand) planner(w *workshop, s *toolplan.Settings) (_ *toolplan.Pl
 }
 
 // items returns the items that pass a check, and adds why the others do not to rejected.
-func (f *inputFlags) items(name string, answered, needReference bool, check func(*assay.Group) error, rejected *[]string) (groups []*assay.Group, _ error) {
+func (f *inputFlags) items(name string, answered, needReference bool, check func(*assay.Group) error, rejected *[]string) ([]*assay.Group, error) {
 	opts, err := f.options(needReference)
 	if err != nil {
 		return nil, err
@@ -158,6 +158,11 @@ func (f *inputFlags) items(name string, answered, needReference bool, check func
 	if !answered {
 		opts.Adapter = dataset.Unanswered{"documents"}
 	}
+	return readItems(name, opts, check, rejected)
+}
+
+// readItems is [inputFlags.items] under any options.
+func readItems(name string, opts dataset.Options, check func(*assay.Group) error, rejected *[]string) (groups []*assay.Group, err error) {
 	var reader *dataset.Reader
 	if name == standardStream {
 		reader, err = dataset.NewReader(os.Stdin, inputName(name), opts)
