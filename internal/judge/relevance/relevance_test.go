@@ -34,7 +34,7 @@ func scripted(r *mock.Request) mock.Reply {
 	data := judgetest.Data(r)
 	switch {
 	case data["analysis"] != "":
-		return mock.Reply{Content: "3", Logprobs: map[string]float64{"3": math.Log(0.4), " 1": math.Log(0.4), "7": -3}}
+		return mock.Reply{Content: "3", Logprobs: map[string]float64{"3": math.Log(0.4), "1": math.Log(0.4), "7": -3}}
 	case data["frame"] != "":
 		grade := 0
 		if strings.Contains(data["frame"], "Tessel") && strings.Contains(data["document"], "Tessel") {
