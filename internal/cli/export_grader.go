@@ -45,28 +45,37 @@ func (r *graderReport) details() string {
 	return joinParagraphs(countTable("responses left out", countRows("", r.LeftOut)), listFailures("Rejected rows", r.Rejected), listNotes(notes))
 }
 
-// load returns the recipe's judge, and the items for it to grade.
-func (f *graderExportFlags) load(w *workshop, r *graderReport) (*pointwise.BuiltGrade, []grader.Item, error) {
-	if f.Recipe == "" {
-		return nil, nil, usagef("give --recipe, with one reward of type grade, such as {rewards: {relevant: {type: grade}}}")
-	}
+// gradeOf returns the judge of the recipe's one grade reward.
+func gradeOf(w *workshop) (*pointwise.BuiltGrade, error) {
 	var g *pointwise.BuiltGrade
 	found := map[string]bool{}
 	e, err := w.engine(func(name string, settings reward.Settings) error {
 		if s, ok := settings.(*pointwise.Grade); ok {
 			found[name], s.Built = true, func(built *pointwise.BuiltGrade) { g = built }
-			if f.Model != "" {
-				s.Models = []string{f.Model}
+			if w.Model != "" {
+				s.Models = []string{w.Model}
 			}
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer e.Close() // The models are the workshop's, and outlive it.
 	if len(found) != 1 {
-		return nil, nil, usagef("the recipe needs one reward of type grade, and %s has %d", f.Recipe, len(found))
+		return nil, usagef("the recipe needs one reward of type grade, and %s has %d", w.Recipe, len(found))
+	}
+	return g, nil
+}
+
+// load returns the recipe's judge, and the items for it to grade.
+func (f *graderExportFlags) load(w *workshop, r *graderReport) (*pointwise.BuiltGrade, []grader.Item, error) {
+	if f.Recipe == "" {
+		return nil, nil, usagef("give --recipe, with one reward of type grade, such as {rewards: {relevant: {type: grade}}}")
+	}
+	g, err := gradeOf(w)
+	if err != nil {
+		return nil, nil, err
 	}
 	reading, err := f.Reading.options(false)
 	if err != nil {

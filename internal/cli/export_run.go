@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/export"
+	"github.com/assay/assay/internal/export/scored"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/store"
 )
@@ -84,7 +85,7 @@ func exportRun[Row any](ctx context.Context, f *runExportFlags, choose func(expo
 	defer out.discard()
 	var report runExportReport
 	buffered, w := bufio.NewWriter(out), &workshop{workshopFlags: &workshopFlags{Quiet: f.Quiet}}
-	write := func(source export.Source, groups int) error {
+	write := func(source scored.Source, groups int) error {
 		step := w.stage("Exporting groups", groups)
 		for s, err := range source {
 			switch step(); {
@@ -128,23 +129,23 @@ func (f *runExportFlags) check() error {
 	return (&scoreCommand{Input: f.Source, Recipe: f.Results, Output: f.Output}).checkOutput()
 }
 
-func (f *runExportFlags) readFiles(write func(export.Source, int) error) error {
+func (f *runExportFlags) readFiles(write func(scored.Source, int) error) error {
 	reader, err := f.Reading.open(f.Source)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
-	results, err := export.OpenResults(f.Results)
+	results, err := scored.OpenResults(f.Results)
 	if errors.Is(err, fs.ErrNotExist) {
 		return usagef("--results %s: no such file; `assay score -o` writes one", f.Results)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", f.Results, err)
 	}
 	defer results.Close()
-	return write(export.Joined(reader.Groups(), results, f.Results), 0)
+	return write(scored.Joined(reader.Groups(), results, f.Results), 0)
 }
 
-func (f *runExportFlags) readStored(ctx context.Context, report *runExportReport, write func(export.Source, int) error) error {
+func (f *runExportFlags) readStored(ctx context.Context, report *runExportReport, write func(scored.Source, int) error) error {
 	if info, err := os.Stat(f.Source); f.Source == standardStream || err == nil && !info.IsDir() {
 		return usagef("%s is a file, not a run; add --results with what `assay score -o` wrote for it", inputName(f.Source))
 	}
@@ -162,7 +163,7 @@ func (f *runExportFlags) readStored(ctx context.Context, report *runExportReport
 		return err
 	}
 	report.Unfinished = run.Status == store.Unfinished || run.Status == store.Failed
-	return write(export.Stored(s.Rows(ctx, run)), run.Results)
+	return write(scored.Stored(s.Rows(ctx, run)), run.Results)
 }
 
 func (f *runExportFlags) deliver(out *output, r *runExportReport) (err error) {

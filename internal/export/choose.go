@@ -15,6 +15,12 @@ import (
 	"github.com/assay/assay/internal/reward"
 )
 
+// A Scored is a group with what each of its rollouts earned.
+type Scored struct {
+	*assay.Group
+	Outcomes []assay.Outcome
+}
+
 // A Tally accounts for every rollout: it is in a row, or left out for a reason.
 // The zero value is ready to use.
 type Tally struct {

@@ -2,7 +2,7 @@
 // loads as they are. docs/export.md is its manual.
 //
 // The rows of every export are here. [Imitation] and [Preference] choose among
-// the rollouts of a scored group, which [Stored] and [Joined] read.
+// the rollouts of a scored group.
 package export
 
 import (

@@ -1,12 +1,11 @@
 package synth
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search/seek"
 )
@@ -14,29 +13,11 @@ import (
 // An Example is a trajectory as a row of a conversational data set. What the
 // environment wrote is never in an assistant's turn, so a loss on those turns masks it.
 type Example struct {
-	ID       string `json:"id"`
-	Messages []turn `json:"messages"`
-	Tools    any    `json:"tools,omitempty"`
+	ID       string        `json:"id"`
+	Messages []export.Turn `json:"messages"`
+	Tools    any           `json:"tools,omitempty"`
 	// Tokens is the length of the whole conversation, estimated unless the rollout gives more.
 	Tokens int `json:"tokens"`
-}
-
-type turn struct {
-	Role       string     `json:"role"`
-	Content    string     `json:"content"`
-	Reasoning  string     `json:"reasoning_content,omitempty"`
-	ToolCalls  []toolCall `json:"tool_calls,omitempty"`
-	ToolCallID string     `json:"tool_call_id,omitempty"`
-}
-
-// A toolCall has its arguments as an object, which is what chat templates expect.
-type toolCall struct {
-	ID       string `json:"id,omitempty"`
-	Type     string `json:"type"`
-	Function struct {
-		Name      string          `json:"name"`
-		Arguments json.RawMessage `json:"arguments"`
-	} `json:"function"`
 }
 
 // Export returns a correct rollout as an example, or else why it is not one to imitate.
@@ -58,26 +39,20 @@ func Export(g *assay.Group, r *assay.Rollout) (_ *Example, flaw string) {
 	if tools, ok := g.Field("tools"); ok {
 		e.Tools = reward.Structured(tools)
 	}
-	for _, m := range slices.Concat(g.Prompt, r.Messages) {
-		if len(m.Images) > 0 {
-			return nil, "has images"
-		}
+	messages := slices.Concat(g.Prompt, r.Messages)
+	for _, m := range messages {
 		if m.Role == "tool" && strings.HasPrefix(m.Content, "Error: ") {
 			return nil, "a call was refused"
 		}
-		t := turn{Role: m.Role, Content: m.Content, Reasoning: m.Reasoning, ToolCallID: m.ToolCallID}
 		e.Tokens += reward.EstimateTokens(m.Reasoning + m.Content)
 		for _, call := range m.ToolCalls {
-			arguments, _ := jsonx.Parse(call.Arguments)
-			c := toolCall{ID: call.ID, Type: "function"}
-			c.Function.Name, c.Function.Arguments = call.Name, jsonx.Append(nil, arguments)
-			if _, ok := arguments.(map[string]any); !ok || !json.Valid(c.Function.Arguments) {
-				return nil, "malformed"
-			}
-			t.ToolCalls = append(t.ToolCalls, c)
 			e.Tokens += reward.EstimateTokens(call.Name + call.Arguments)
 		}
-		e.Messages = append(e.Messages, t)
+	}
+	if e.Messages, flaw = export.Turns(messages); flaw == export.MalformedCall {
+		return nil, "malformed"
+	} else if flaw != "" {
+		return nil, flaw
 	}
 	if r.Tokens != nil {
 		e.Tokens = max(e.Tokens, *r.Tokens)
