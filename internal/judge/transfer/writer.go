@@ -22,9 +22,14 @@ var (
 // such tags in the responses, so that a writer that quotes one does not give its verdict.
 func taggedPrompt(instructions judge.Prompt, p Pair) judge.Prompt {
 	for i, response := range p.Responses {
-		p.Responses[i] = anyTag().ReplaceAllStringFunc(response, func(tag string) string { return "‹" + tag[1:] })
+		p.Responses[i] = untagged(response)
 	}
 	return p.after(instructions).Say(strings.TrimSpace(tagsForm))
+}
+
+// untagged alters the tags of a judgement in a text, and leaves them legible.
+func untagged(text string) string {
+	return anyTag().ReplaceAllStringFunc(text, func(tag string) string { return "‹" + tag[1:] })
 }
 
 // A writer asks a generative judge for its judgement.
