@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/wire"
 )
 
 // critiqueType is the reward whose evidence says which response a rollout preferred.
@@ -12,10 +13,10 @@ const critiqueType = "judge_critique"
 func verdictsOf(scores []assay.Score) (verdicts []advantage.Verdict) {
 	for _, score := range scores {
 		verdict := advantage.NoVerdict
-		switch winner, _ := assay.Number(score.Evidence["winner"]); winner {
-		case 1:
+		switch wire.EvidenceJSON(score, "winner") {
+		case "1":
 			verdict = advantage.ForFirst
-		case 2:
+		case "2":
 			verdict = advantage.ForSecond
 		}
 		verdicts = append(verdicts, verdict)

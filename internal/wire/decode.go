@@ -48,6 +48,11 @@ func (v *verbatim) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
+// EvidenceJSON returns one value of a score's evidence as JSON, whether the score is new or came from [Decode].
+func EvidenceJSON(s assay.Score, key string) string {
+	return string(appendEvidence(nil, s.Evidence[key]))
+}
+
 func appendEvidence(b []byte, value any) []byte {
 	if text, ok := value.(verbatim); ok {
 		return append(b, text...)
