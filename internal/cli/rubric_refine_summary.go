@@ -17,6 +17,9 @@ func refineSummary(r *refine.Result, path string) string {
 	for i, round := range r.Rounds {
 		b.WriteString(figureLine(fmt.Sprintf("round %d", i+1), "%s, after trying %s", percentage(round.Fitness), prose.Count(round.Tried, "version")))
 	}
+	if untried := len(r.Proposals) - (len(r.Versions) - 1); untried > 0 {
+		b.WriteString(figureLine("not tried", "%s; proposals.jsonl says why", prose.Count(untried, "proposal")))
+	}
 	b.WriteString(figureLine("stopped", "%s", r.Stopped))
 	b.WriteString(figureLine("spent", "%s of %s", prose.Number(r.Spent), prose.Number(r.Budget)))
 

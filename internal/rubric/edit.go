@@ -76,11 +76,19 @@ func (e Edit) Tidy() Edit {
 	return e
 }
 
+// Named is [Edit.Tidy] for a model's edit. A new rule's id is only a name, so a faulty one is mended.
+func (e Edit) Named() Edit {
+	if e = e.Tidy(); e.Op == Add {
+		e.ID = validPart.FindString(strings.Join(validPart.FindAllString(e.ID, -1), ""))
+	}
+	return e
+}
+
 func words(text string) []string {
 	return strings.FieldsFunc(strings.ToValidUTF8(text, "\ufffd"), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 }
 
-var validID = regexp.MustCompile(`^` + idPattern + `$`)
+var validPart = regexp.MustCompile(idPattern)
 
 func (r *Rubric) apply(e Edit) error {
 	at, name, longest := r.Index(e.ID), fmt.Sprintf("%q", prose.Shorten(e.ID, 60)), MaxRuleRunes
@@ -95,7 +103,7 @@ func (r *Rubric) apply(e Edit) error {
 		return fmt.Errorf("there is no rule %s to %s", name, e.Op)
 	case e.Op == Delete:
 		r.Rules = slices.Delete(r.Rules, at, at+1)
-	case !validID.MatchString(e.ID):
+	case e.ID == "" || validPart.FindString(e.ID) != e.ID:
 		return fmt.Errorf("%s is no id; use 1 to 40 letters, digits, dots, hyphens or underscores", name)
 	case e.Op == Add && at >= 0:
 		return fmt.Errorf("there is already a rule %s; modify it, or add one with another id", name)

@@ -58,6 +58,18 @@ func TestApply(t *testing.T) {
 	}
 }
 
+func TestNamedMendsOnlyNewIDs(t *testing.T) {
+	for e, want := range map[Edit]string{
+		{Op: Add, ID: `"Dates, units"`}:        "dates_units",
+		{Op: Add, ID: strings.Repeat("é", 50)}: strings.Repeat("é", 40),
+		{Op: Delete, ID: "tone?"}:              "tone?",
+	} {
+		if got := e.Named().ID; got != want {
+			t.Errorf("%v is named %q, want %q", e, got, want)
+		}
+	}
+}
+
 func TestHashIsTheFiles(t *testing.T) {
 	if got := new(Rubric).Hash(); got != "e3b0c44298fc" {
 		t.Errorf("no rules hash to %s, unlike an empty file", got)

@@ -51,7 +51,7 @@ func (s *Search) propose(ctx context.Context, round int, v *version, misses []mi
 	proposals := make([]*Proposal, len(reply.Candidates))
 	for i, c := range reply.Candidates {
 		for k, e := range c.Edits {
-			c.Edits[k] = e.Tidy()
+			c.Edits[k] = e.Named()
 		}
 		proposals[i] = &Proposal{Round: round, Parent: v.Hash(), Diagnosis: reply.Diagnosis, Edits: c.Edits, Prompt: asked}
 	}
