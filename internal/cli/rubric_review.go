@@ -29,6 +29,17 @@ type rubricReviewCommand struct {
 	Replay  reviewReplayCommand  `cmd:"" help:"Make the same rubric again from the decisions, without a model."`
 }
 
+func (*rubricReviewCommand) Help() string {
+	return `The word "propose" may be left out.
+
+Example:
+
+  assay rubric review medical.jsonl -r pairwise -o review
+  $EDITOR review/decisions.txt
+  assay rubric review check medical.jsonl --regression general.jsonl -r pairwise -o review
+  assay rubric review replay review`
+}
+
 // The files in a review's folder.
 const (
 	reviewStart     = "start.txt"
@@ -98,6 +109,9 @@ func (s *reviewSession) load(files []string) (*eval.Set, error) {
 		return nil, usageError{err}
 	} else if err != nil {
 		return nil, err
+	}
+	if err := s.reviewer.Judge.Suits(set); err != nil {
+		return nil, usagef("%s: %w", strings.Join(files, ", "), err)
 	}
 	for _, note := range set.Notes {
 		fmt.Fprintln(os.Stderr, "Note:", prose.Printable(note))
@@ -170,9 +184,7 @@ func (*reviewProposeCommand) Help() string {
 
 Example:
 
-  assay rubric review medical.jsonl -r pairwise -o review
-  $EDITOR review/decisions.txt
-  assay rubric review check medical.jsonl --regression general.jsonl -r pairwise -o review`
+  assay rubric review medical.jsonl -r pairwise -o review`
 }
 
 func (c *reviewProposeCommand) Run(ctx context.Context) error {

@@ -66,6 +66,8 @@ func TestRubricReview(t *testing.T) {
 	}
 	const propose, check = "domain.jsonl -r recipe.yaml -o out", "check domain.jsonl --regression general.jsonl -r recipe.yaml -o out"
 
+	j.write("odd.jsonl", `{"prompt": "q", "responses": ["a"], "expected": [9]}`)
+	expect(2, "odd.jsonl -r recipe.yaml -o out", `odd.jsonl: .*not among the judge's`)
 	expect(0, propose, `missed 5 of 6 cases`, `3 +1 +Sources\n +2 +1 +Brevity`, `Finding the cause of each miss \(5\)`)
 	proposed, calls := read("decisions.txt"), len(server.Requests())
 	if expect(0, propose); read("decisions.txt") != proposed || len(server.Requests()) != calls {

@@ -2,7 +2,6 @@ package refine
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/judge"
@@ -27,6 +26,14 @@ type Miss struct {
 // Show adds a miss to a prompt as the nth, counting from 1.
 func (m Miss) Show(p judge.Prompt, n int) judge.Prompt { return m.miss.show(p, n) }
 
+// Suits returns an error if a set has grades that the judge cannot give.
+func (j Judge) Suits(set *eval.Set) (err error) {
+	if j.Labels != nil {
+		_, err = gradesOf(set, j.Labels)
+	}
+	return err
+}
+
 // Sit has the judge score a set with a version, and calls step as it goes.
 func (j Judge) Sit(ctx context.Context, r *rubric.Rubric, set *eval.Set, opts eval.Options, step func()) (_ *Sitting, err error) {
 	s, v := &Search{Options: Options{Judging: opts}, judge: j, feedback: set}, &version{Rubric: r}
@@ -35,7 +42,7 @@ func (j Judge) Sit(ctx context.Context, r *rubric.Rubric, set *eval.Set, opts ev
 	}
 	if j.Labels != nil {
 		if s.grades, err = gradesOf(set, j.Labels); err != nil {
-			return nil, fmt.Errorf("%s: %w", set.Files[0], err)
+			return nil, err
 		}
 	}
 	h, err := s.hear(ctx, v, set, false, step)
