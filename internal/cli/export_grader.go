@@ -306,10 +306,10 @@ func (r *curriculumReport) notef(format string, args ...any) {
 }
 
 func (r *curriculumReport) String() string {
-	table := fmt.Sprintf("  %-8s%8s%8s\n", "bucket", "items", "rows")
+	table := [][]string{{"bucket", "items", "rows"}}
 	for _, b := range []grader.Bucket{grader.Solved, grader.Easy, grader.Medium, grader.Hard, grader.Review} {
-		table += fmt.Sprintf("  %-8s%8s%8s\n", b, prose.Number(r.Items[b]), prose.Number(r.Drawn[b]))
+		table = append(table, []string{string(b), prose.Number(r.Items[b]), prose.Number(r.Drawn[b])})
 	}
 	head := fmt.Sprintf("Stage %d: %s for GRPO, and %s for SFT\n", r.Stage, prose.Count(r.Rows, "row"), prose.Count(r.Traces, "trace"))
-	return joinParagraphs(head, table, r.details())
+	return joinParagraphs(head, aligned(table), r.details())
 }
