@@ -203,7 +203,7 @@ func (r *Reviewer) edit(ctx context.Context, p *Proposal) error {
 			continue
 		}
 		for _, e := range *edits {
-			if e, fresh := distinct(p.start, earlier, e.Tidy()); fresh {
+			if e, fresh := distinct(p.start, earlier, e.Named()); fresh {
 				e.Reason = sentence(e.Reason)
 				earlier, p.Clusters[i].Edits = append(earlier, e), append(p.Clusters[i].Edits, e)
 			}
@@ -222,7 +222,7 @@ func (r *Reviewer) askEdits(ctx context.Context, j judge.Juror, cause string, sh
 	schema := llm.Object(llm.Field("edits", llm.Array(rubric.EditSchema(), 0, maxEdits)))
 	answer, err := judge.Ask(ctx, j, prompt, schema, func(answer *reply) error {
 		written := len(answer.Edits)
-		answer.Edits = slices.DeleteFunc(answer.Edits, func(e rubric.Edit) bool { return !fits(r.Judge.Start, e) })
+		answer.Edits = slices.DeleteFunc(answer.Edits, func(e rubric.Edit) bool { return !fits(r.Judge.Start, e.Named()) })
 		if written > 0 && len(answer.Edits) == 0 {
 			// This goes back to the model outside any fence, so it quotes nothing.
 			return fmt.Errorf("no edit fits: modify and delete need a listed id, add a new id of one word, and a rule needs new text of at most %d characters", rubric.MaxRuleRunes)
