@@ -65,11 +65,11 @@ func (r *Report) origins(set *eval.Set) (usable []origin) {
 
 // nothingLeft is the error for data of which none is of use.
 func (r *Report) nothingLeft(want string) error {
-	problem := "the data has no " + want
+	parts := []string{"the data has no " + want}
 	for _, reason := range slices.Sorted(maps.Keys(r.LeftOut)) {
-		problem += fmt.Sprintf("; left out, %s: %d", reason, r.LeftOut[reason])
+		parts = append(parts, fmt.Sprintf("left out, %s: %d", reason, r.LeftOut[reason]))
 	}
-	return errors.New(problem)
+	return errors.New(strings.Join(parts, "; "))
 }
 
 const repeated = "repeated"
