@@ -208,7 +208,10 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		t.traits |= readsReference
 	}
 	if may, ok := own.(reward.MayCompare); ok && may.ComparesRollouts() {
-		t.traits = t.traits&^judgesAnswer | comparesRollouts // 0 is no floor for a margin
+		t.traits |= comparesRollouts
+		if _, ok := own.(reward.Absolute); !ok {
+			t.traits &^= judgesAnswer // 0 is no floor for a margin
+		}
 	}
 	s := &scorer{
 		typeName:       t.name,

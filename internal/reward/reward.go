@@ -36,6 +36,12 @@ type MayCompare interface {
 	ComparesRollouts() bool
 }
 
+// Absolute is implemented by a [MayCompare] that only adjusts scores which each
+// rollout earned alone. They are no margins, so a rollout can still be marked wrong.
+type Absolute interface {
+	Absolute()
+}
+
 // Versioned is implemented by settings that name files whose contents decide the reward's values.
 type Versioned interface {
 	// Version is asked after New, and is part of the reward's fingerprint.

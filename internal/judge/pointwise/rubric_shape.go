@@ -14,6 +14,9 @@ import (
 // ComparesRollouts implements [reward.MayCompare].
 func (s *Rubric) ComparesRollouts() bool { return s.DeadZone > 0 || s.Stretch > 1 }
 
+// Absolute implements [reward.Absolute].
+func (*Rubric) Absolute() {}
+
 // shaped turns a group's rubric scores into QuarkMedBench's training reward:
 // scores within the dead zone of each other become equal, and then those above
 // a baseline move away from it.
