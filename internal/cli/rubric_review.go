@@ -296,6 +296,9 @@ func (c *reviewCheckCommand) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if shared := domain.Shared(regression); len(shared) > 0 {
+			return usagef("--regression: the domain's data has the prompt of %s, first at %s; keep each prompt in one of the two", prose.Count(len(shared), "row"), shared[0].Place())
+		}
 		var check *review.Check
 		if err := s.w.run(ctx, func() (err error) {
 			check, err = s.reviewer.Check(ctx, decisions, edited, domain, regression)

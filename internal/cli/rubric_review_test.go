@@ -82,6 +82,9 @@ func TestRubricReview(t *testing.T) {
 	decide("accept", "accept")
 	expect(2, propose, `has been edited`)
 	expect(2, strings.Replace(check, "general", "./domain", 1), `the domain's data too`)
+	j.write("mixed.jsonl", `{"prompt": "new", "responses": ["a"], "expected": [3]}
+{"prompt": [{"role": "user", "content": "domain.jsonl 1?"}], "responses": ["b"], "expected": [3]}`)
+	expect(2, strings.Replace(check, "general", "mixed", 1), `the prompt of 1 row, first\s+at\s+mixed.jsonl:2`)
 	if expect(4, check, `the regression set fell`, `newly wrong +1 case: g0`); read("rubric.txt") != read("start.txt") {
 		t.Errorf("harmful edits were kept:\n%s", read("rubric.txt"))
 	}

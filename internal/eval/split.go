@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay/internal/prose"
 )
@@ -53,6 +54,35 @@ func (s *Set) Split(seed int64, weights ...float64) ([]*Set, error) {
 		part.Cases = append(part.Cases, c)
 	}
 	return parts, nil
+}
+
+// Shared returns the cases of another set whose prompt is also in this one.
+// The same words about another image are another prompt, and a case without a
+// prompt goes by its responses.
+func (s *Set) Shared(other *Set) (shared []*Case) {
+	key := func(c *Case) [sha256.Size]byte {
+		parts := []string{joinTurns(c.Group.Prompt)}
+		for _, turn := range c.Group.Prompt {
+			parts = append(parts, turn.Images...)
+		}
+		if len(parts) == 1 && strings.TrimSpace(parts[0]) == "" {
+			for _, r := range c.Group.Rollouts {
+				parts = append(parts, r.Text)
+			}
+			slices.Sort(parts)
+		}
+		return sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	}
+	own := map[[sha256.Size]byte]bool{}
+	for _, c := range s.Cases {
+		own[key(c)] = true
+	}
+	for _, c := range other.Cases {
+		if own[key(c)] {
+			shared = append(shared, c)
+		}
+	}
+	return shared
 }
 
 // With returns a set of the same form and files that holds only these cases.
