@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"path/filepath"
+
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
@@ -13,6 +15,8 @@ type steeredJudge struct {
 	reward string
 	// rubric is what the recipe gives it.
 	rubric *rubric.Rubric
+	// file is where a pairwise judge's rubric is, if it is not built in.
+	file string
 	// labels are a grade's, and nil for a pairwise judge.
 	labels []string
 	models []string
@@ -26,7 +30,7 @@ func (w *workshop) steeredEngine(r *rubric.Rubric, explain bool) (*engine.Engine
 	e, err := w.engine(func(name string, settings reward.Settings) error {
 		switch s := settings.(type) {
 		case *pairwise.Settings:
-			found[name], j = true, steeredJudge{reward: name, models: s.Models}
+			found[name], j = true, steeredJudge{reward: name, file: reward.Env{Dir: filepath.Dir(w.Recipe)}.Path(s.Rubric), models: s.Models}
 			s.Swap = func(own *rubric.Rubric) *rubric.Rubric {
 				if j.rubric = own; r != nil {
 					return r
@@ -34,7 +38,7 @@ func (w *workshop) steeredEngine(r *rubric.Rubric, explain bool) (*engine.Engine
 				return own
 			}
 		case *pointwise.Grade:
-			found[name], j = true, steeredJudge{name, rubric.ParseGuideline(s.Guideline), s.Labels, s.Models}
+			found[name], j = true, steeredJudge{reward: name, rubric: rubric.ParseGuideline(s.Guideline), labels: s.Labels, models: s.Models}
 			if s.Explain = explain; r != nil {
 				s.Guideline = r.String()
 			}

@@ -75,6 +75,10 @@ func (c *rubricRefineCommand) prepare(w *workshop) (*refine.Search, error) {
 		return nil, err
 	}
 	defer e.Close()
+	// The result is written even if it fails the test, so it must not replace the start.
+	if path := filepath.Join(c.Output, refinedFile); sameFile(j.file, path) {
+		return nil, usagef("%s is the recipe's rubric, and would be overwritten; give -o another folder", path)
+	}
 	name := c.Model
 	if name == "" && len(j.models) > 0 {
 		name = j.models[0]

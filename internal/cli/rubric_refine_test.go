@@ -68,6 +68,11 @@ func TestRefineWritesARubricThatItsJudgeLoads(t *testing.T) {
 		if stdout, _ := j.run(0, "eval", "pairs.jsonl", "-r", "new.yaml"); !strings.Contains(stdout, "Accuracy 100.0%") {
 			t.Errorf("%s: the rubric\n%sgives\n%s", kind, refined, stdout)
 		}
+		if kind == "pairwise" {
+			if _, stderr := j.run(2, strings.Fields("rubric refine pairs.jsonl -r new.yaml -o out")...); !strings.Contains(stderr, "overwritten") {
+				t.Errorf("refining a rubric onto itself gave\n%s", stderr)
+			}
+		}
 	}
 }
 
