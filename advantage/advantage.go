@@ -30,8 +30,10 @@ type Group struct {
 	Tokens []int
 	// Status has an entry for each rollout, or is nil when all have Passed.
 	Status []Status
-	// Verdicts has an entry for each rollout, or is nil when none gave one.
-	Verdicts []Verdict
+	// Verdicts is for [Options.BalancePositions], when the policy judges pairs. It
+	// has the response that each rollout preferred: 1, 2, or 0 for a tie or a reply
+	// that cannot be read. It may be nil.
+	Verdicts []int
 }
 
 // A Status says whether a rollout takes part in its group's comparison.
@@ -110,8 +112,8 @@ func (e *Estimator) check(g Group) error {
 	if g.Status != nil && len(g.Status) != n {
 		return fmt.Errorf("%d statuses for %d lengths", len(g.Status), n)
 	}
-	if g.Verdicts != nil && (len(g.Verdicts) != n || slices.ContainsFunc(g.Verdicts, func(v Verdict) bool { return v > ForSecond })) {
-		return fmt.Errorf("want %d verdicts, each NoVerdict, ForFirst or ForSecond", n)
+	if g.Verdicts != nil && (len(g.Verdicts) != n || slices.ContainsFunc(g.Verdicts, func(v int) bool { return v < 0 || v > 2 })) {
+		return fmt.Errorf("want %d verdicts, each 0, 1 or 2", n)
 	}
 	for i, tokens := range g.Tokens {
 		if tokens < 0 {

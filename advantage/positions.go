@@ -1,18 +1,7 @@
 package advantage
 
-// A Verdict is the response that a rollout preferred, when the policy is a
-// judge of pairs. [Options.BalancePositions] reads it.
-type Verdict uint8
-
-// The verdicts. A tie is none, and so is a reply that cannot be read.
-const (
-	NoVerdict Verdict = iota
-	ForFirst
-	ForSecond
-)
-
-// verdicts counts a batch's rollouts by their verdict.
-type verdicts [ForSecond + 1]int
+// verdicts counts a batch's rollouts by their entry in [Group.Verdicts].
+type verdicts [3]int
 
 func (v *verdicts) observe(g Group, result Result) {
 	for i, verdict := range g.Verdicts {
@@ -25,9 +14,9 @@ func (v *verdicts) observe(g Group, result Result) {
 // balance is Writing-Zero's weight against position bias, by a formula of ours.
 // The commoner verdict gains less when it is right, and loses more when it is wrong.
 func (v *verdicts) balance(g Group, result *Result) {
-	decided := v[ForFirst] + v[ForSecond]
+	decided := v[1] + v[2]
 	for i, verdict := range g.Verdicts {
-		if verdict == NoVerdict || decided == 0 {
+		if verdict == 0 || decided == 0 {
 			continue
 		}
 		factor := 0.5 / min(max(float64(v[verdict])/float64(decided), 0.1), 0.9)

@@ -9,10 +9,10 @@ import (
 )
 
 func TestBalancePositions(t *testing.T) {
-	const none, first, second = advantage.NoVerdict, advantage.ForFirst, advantage.ForSecond
+	const none, first, second = 0, 1, 2
 	// Before any weight, each group's advantages are +1 and −1.
-	pair := func(right, wrong advantage.Verdict) advantage.Group {
-		return advantage.Group{Rewards: [][]float64{{2, 0}}, Tokens: []int{1, 1}, Verdicts: []advantage.Verdict{right, wrong}}
+	pair := func(right, wrong int) advantage.Group {
+		return advantage.Group{Rewards: [][]float64{{2, 0}}, Tokens: []int{1, 1}, Verdicts: []int{right, wrong}}
 	}
 	e, err := advantage.New(advantage.Options{Estimator: "dr_grpo", BalancePositions: true}, []float64{1})
 	if err != nil || !e.SpansBatch() {
@@ -39,7 +39,7 @@ func TestBalancePositions(t *testing.T) {
 	}
 	short := pair(first, second)
 	short.Verdicts = short.Verdicts[:1]
-	for _, g := range []advantage.Group{short, pair(first, 3)} {
+	for _, g := range []advantage.Group{short, pair(first, 3), pair(first, -1)} {
 		if _, err := e.Estimate([]advantage.Group{g}); err == nil {
 			t.Errorf("%v was accepted", g.Verdicts)
 		}

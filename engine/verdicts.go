@@ -1,8 +1,9 @@
 package engine
 
 import (
+	"strconv"
+
 	"github.com/assay/assay"
-	"github.com/assay/assay/advantage"
 	"github.com/assay/assay/internal/wire"
 )
 
@@ -10,16 +11,12 @@ import (
 const critiqueType = "judge_critique"
 
 // verdictsOf reads them, from new scores or from those of a stored run.
-func verdictsOf(scores []assay.Score) (verdicts []advantage.Verdict) {
-	for _, score := range scores {
-		verdict := advantage.NoVerdict
-		switch wire.EvidenceJSON(score, "winner") {
-		case "1":
-			verdict = advantage.ForFirst
-		case "2":
-			verdict = advantage.ForSecond
+func verdictsOf(scores []assay.Score) []int {
+	verdicts := make([]int, len(scores))
+	for i, score := range scores {
+		if winner, _ := strconv.Atoi(wire.EvidenceJSON(score, "winner")); winner == 1 || winner == 2 {
+			verdicts[i] = winner
 		}
-		verdicts = append(verdicts, verdict)
 	}
 	return verdicts
 }

@@ -92,7 +92,23 @@ func (f *graderExportFlags) load(w *workshop, r *graderReport) (*pointwise.Built
 	if err != nil {
 		return nil, nil, usagef("%w; set the reward's labels to those of the data", err)
 	}
+	// True and false are read as 1 and 0, and on a longer scale 1 is a poor grade.
+	if k := len(g.Labels); k > 2 && onlyRightAndWrong(set) {
+		r.Notes = append(r.Notes, fmt.Sprintf("every gold grade is 0 or 1, and the judge has %d labels; if they mean wrong and right, give the reward labels: [no, yes]", k))
+	}
 	return g, items, nil
+}
+
+func onlyRightAndWrong(set *eval.Set) bool {
+	highest := 0.0
+	for _, c := range set.Cases {
+		for _, label := range c.Labels {
+			if label > highest {
+				highest = label
+			}
+		}
+	}
+	return set.Form == eval.Expected && highest == 1
 }
 
 type exportTargetsCommand struct {

@@ -79,6 +79,12 @@ func TestExportTargets(t *testing.T) {
 	if j.run(3, args...); len(graderRows[grader.Target](j, "t.jsonl")) != 1 {
 		t.Error("a failure became a target")
 	}
+	for expected, want := range map[string]bool{"[true, false]": true, "[1, 2]": false} {
+		j.write("graded.jsonl", `{"prompt": "why", "responses": ["one", "two"], "expected": `+expected+`}`)
+		if stdout, _ := j.run(0, args...); strings.Contains(stdout, "every gold grade is 0 or 1") != want {
+			t.Errorf("%s: %s", expected, stdout)
+		}
+	}
 	j.write("graded.jsonl", `{"prompt": "why", "responses": ["one"], "expected": [5]}`)
 	j.run(2, args...)
 }

@@ -77,14 +77,14 @@ func (s *Set) wholeGrades() bool {
 	})
 }
 
-// statedGrade returns the label that a grading judge named, if it is a number.
+// statedGrade returns the label that a grading judge named, or its place if it is a word.
 // Of a panel's labels it takes the lower median.
 func statedGrade(evidence assay.Evidence) *float64 {
 	ballots, _ := evidence["votes"].([]any)
 	var grades []float64
 	for _, ballot := range append(slices.Clip(ballots), evidence) {
 		said, _ := ballot.(assay.Evidence)
-		if x, ok := assay.Number(said["label"]); ok && isGrade(x) {
+		if x, ok := assay.Number(cmp.Or(said["place"], said["label"])); ok && isGrade(x) {
 			grades = append(grades, x)
 		}
 	}
@@ -120,7 +120,7 @@ func (m *measurement) grading() *Grading {
 	return &g
 }
 
-// ranking sorts each query's points, best first and failures last.
+// ranking measures the order of each query's points, in which failures come last.
 func ranking(queries [][]point) *Ranking {
 	r := &Ranking{NDCG: []NDCG{{K: 1}, {K: 3}, {K: 5}, {K: 10}}}
 	for _, points := range queries {

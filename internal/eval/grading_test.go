@@ -127,3 +127,21 @@ func TestAGradingJudgeIsHeldToItsLabel(t *testing.T) {
 		t.Errorf("a word was read as the grade %v", *got)
 	}
 }
+
+func TestWordsAreGradedByTheirPlace(t *testing.T) {
+	server := httptest.NewServer(&mock.Server{Script: func(r *mock.Request) mock.Reply {
+		word := judgetest.Data(r)["response"]
+		return mock.Reply{Content: word, Logprobs: map[string]float64{word: -0.3, "fair": -1.5}}
+	}})
+	t.Cleanup(server.Close)
+	recipe := fmt.Sprintf("models: {judge: {url: %q, model: m}}\nrewards: {r: {type: grade, labels: [bad, fair, good]}}", server.URL+"/v1")
+	for _, c := range []struct {
+		expected any
+		graded   bool
+	}{{[]int{2, 0}, true}, {[]int{1, 0}, false}, {[]bool{true, false}, false}} { // Right and wrong still go by the threshold.
+		r := measure(t, load(t, object{"prompt": "q", "responses": []string{"good", "bad"}, "expected": c.expected}), recipe)
+		if r.Right != 2 || (r.Grading != nil) != c.graded {
+			t.Errorf("%v: got %+v", c.expected, r)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	_ "embed" // for the prompt
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -38,10 +37,6 @@ type Grade struct {
 //go:embed grade.txt
 var gradePrompt string
 
-// minMass is the probability that the labels must have between them. Below it
-// the model was about to say something else.
-const minMass = 0.5
-
 // New implements [reward.Settings].
 func (s *Grade) New(env reward.Env) (assay.Scorer, error) {
 	prompt, err := s.prompt(env)
@@ -64,7 +59,7 @@ func (s *Grade) prompt(env reward.Env) (judge.Prompt, error) {
 		return judge.Prompt{}, settings.Errorf("labels", "give 2 to 20; servers report no more than 20 probabilities")
 	}
 	for i, label := range s.Labels {
-		if label == "" || strings.ContainsAny(label, ", \t\n") || s.index(label) != i {
+		if label == "" || strings.ContainsAny(label, ", \t\n") || s.labels().Index(label) != i {
 			return judge.Prompt{}, settings.Errorf("labels", "%q is repeated, or is not one word", label)
 		}
 		if len(label) > 1 && strings.Trim(label, "-.0123456789") == "" {
@@ -91,99 +86,49 @@ func (s *Grade) under(p judge.Prompt) assessor {
 			return reward.Wrong(noReply), nil
 		}
 		shown := p.Data("response", response)
-		b, err := llm.Ask(ctx, j.Model, s.request(j, shown), s.read)
+		b, err := llm.Ask(ctx, j.Model, s.request(j, shown), s.labels().Read)
 		if err != nil {
 			return assay.Score{}, err
 		}
 		evidence := s.evidence(b)
 		if s.Explain {
-			err = s.explain(ctx, j, shown, s.Labels[b.likeliest()], evidence)
+			err = s.explain(ctx, j, shown, s.Labels[b.Likeliest()], evidence)
 		}
-		score := reward.Value(b.expected()/float64(len(s.Labels)-1), evidence)
-		score.Unsettled = s.MinConfidence != nil && b.confidence() < *s.MinConfidence
+		score := reward.Value(b.Expected()/float64(len(s.Labels)-1), evidence)
+		score.Unsettled = s.MinConfidence != nil && b.Confidence() < *s.MinConfidence
 		return score, err
 	}
 }
 
-// request asks for one token, after two exchanges that show the form of a
-// reply. Without them a small model starts by copying the fence.
+func (s *Grade) labels() judge.Labels { return s.Labels }
+
 func (s *Grade) request(j judge.Juror, p judge.Prompt) llm.Request {
-	request := j.Request(p.Say("Which label does this response get?"), nil)
-	request.FirstToken = true
-	request.Messages = slices.Insert(request.Messages, 1,
-		llm.Message{Role: "user", Text: []string{"Which label does the worst response get?"}},
-		llm.Message{Role: "assistant", Text: s.Labels[:1]},
-		llm.Message{Role: "user", Text: []string{"Which label does the best response get?"}},
-		llm.Message{Role: "assistant", Text: s.Labels[len(s.Labels)-1:]},
-	)
-	return request
+	return s.labels().Request(j, p.Say("Which label does this response get?"), "label", "response")
 }
 
-// index returns the place of the label that a token spells, or −1.
-func (s *Grade) index(token string) int {
-	token = strings.TrimSpace(token)
-	return slices.IndexFunc(s.Labels, func(label string) bool { return strings.EqualFold(label, token) })
-}
-
-// A belief is a model's probability for each label, given that it says one.
-type belief struct {
-	p      []float64
-	mass   float64 // the probability that it says one
-	coarse bool    // only the emitted label is known
-}
-
-func (s *Grade) read(reply *llm.Reply) (belief, error) {
-	b := belief{p: make([]float64, len(s.Labels)), coarse: len(reply.Alternatives) == 0}
-	alternatives := reply.Alternatives
-	if b.coarse {
-		alternatives = []llm.Alternative{{Token: reply.Text}}
+func (s *Grade) evidence(b judge.Belief) assay.Evidence {
+	label := s.Labels[b.Likeliest()]
+	evidence := assay.Evidence{"label": label}
+	// Words have no grade but their place, which is what gold grades are compared with.
+	if !slices.ContainsFunc(s.Labels, isNumber) {
+		evidence["place"] = b.Likeliest()
 	}
-	for _, a := range alternatives {
-		if k := s.index(a.Token); k >= 0 {
-			p := math.Exp(min(a.Logprob, 0))
-			b.p[k] += p
-			b.mass += p
-		}
-	}
-	if b.mass < minMass {
-		return b, fmt.Errorf("its first token was one of the labels with probability %.2f, under the %v needed", b.mass, minMass)
-	}
-	for k := range b.p {
-		b.p[k] /= b.mass
-	}
-	return b, nil
-}
-
-// expected returns Σ k·p[k].
-func (b belief) expected() (sum float64) {
-	for k, p := range b.p {
-		sum += float64(k) * p
-	}
-	return sum
-}
-
-// confidence is the probability of the likeliest label, and 0 if that is not known.
-func (b belief) confidence() float64 {
-	if b.coarse {
-		return 0
-	}
-	return slices.Max(b.p)
-}
-
-// likeliest prefers the lower label on a tie.
-func (b belief) likeliest() int { return slices.Index(b.p, slices.Max(b.p)) }
-
-func (s *Grade) evidence(b belief) assay.Evidence {
-	label := s.Labels[b.likeliest()]
-	if b.coarse {
-		return assay.Evidence{"reason": "label " + label + "; the server gave no probabilities", "label": label, "coarse": true}
+	if b.Coarse {
+		evidence["reason"], evidence["coarse"] = "label "+label+"; the server gave no probabilities", true
+		return evidence
 	}
 	probabilities := assay.Evidence{}
-	for k, p := range b.p {
+	for k, p := range b.P {
 		probabilities[s.Labels[k]] = p
 	}
-	reason := fmt.Sprintf("label %s, with probability %.2f", label, b.confidence())
-	return assay.Evidence{"reason": reason, "label": label, "probabilities": probabilities, "mass": b.mass}
+	evidence["reason"] = fmt.Sprintf("label %s, with probability %.2f", label, b.Confidence())
+	evidence["probabilities"], evidence["mass"] = probabilities, b.Mass
+	return evidence
+}
+
+func isNumber(label string) bool {
+	_, ok := assay.Number(label)
+	return ok
 }
 
 var explanationSchema = llm.Object(llm.Field("explanation", llm.Text("two or three sentences")))

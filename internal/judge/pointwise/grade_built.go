@@ -27,26 +27,26 @@ func (g *BuiltGrade) Request(group *assay.Group, response string) llm.Request {
 // Probabilities returns each label's, as the mean of the jurors', and the first
 // juror's explanation of the likeliest if the settings ask for one. An error is as from [llm.Ask].
 func (g *BuiltGrade) Probabilities(ctx context.Context, group *assay.Group, response string) (p []float64, explanation string, err error) {
-	shown, mean := g.shown(group, response), belief{p: make([]float64, len(g.Labels))}
+	shown, mean := g.shown(group, response), judge.Belief{P: make([]float64, len(g.Labels))}
 	for _, j := range g.Jurors {
-		b, err := llm.Ask(ctx, j.Model, g.request(j, shown), g.read)
+		b, err := llm.Ask(ctx, j.Model, g.request(j, shown), g.labels().Read)
 		if err != nil {
 			return nil, "", err
 		}
-		if b.coarse {
+		if b.Coarse {
 			return nil, "", &llm.Failure{Cause: "no probabilities", Detail: "the server gave only a label; use one that reports logprobs"}
 		}
-		for k, share := range b.p {
-			mean.p[k] += share / float64(len(g.Jurors))
+		for k, share := range b.P {
+			mean.P[k] += share / float64(len(g.Jurors))
 		}
 	}
 	if g.Explain {
 		evidence := assay.Evidence{}
-		err = g.explain(ctx, g.Jurors[0], shown, g.Labels[mean.likeliest()], evidence)
+		err = g.explain(ctx, g.Jurors[0], shown, g.Labels[mean.Likeliest()], evidence)
 		if problem, failed := evidence["explanation_error"].(string); failed {
 			return nil, "", &llm.Failure{Cause: "no explanation", Detail: problem}
 		}
 		explanation, _ = evidence["explanation"].(string)
 	}
-	return mean.p, explanation, err
+	return mean.P, explanation, err
 }

@@ -12,7 +12,6 @@ package relevance
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -143,25 +142,11 @@ func (s *Settings) grade(ctx context.Context, j judge.Juror, g *assay.Group, doc
 // expectedGrade returns Σ k·p(k) over the first token, or nil if the server
 // gives no probabilities or the model was more likely to say something else.
 func expectedGrade(ctx context.Context, j judge.Juror, p judge.Prompt) (*float64, error) {
-	request := j.Request(p.Say("Which grade does this document get: 0, 1, 2 or 3?"), nil)
-	request.FirstToken = true
-	// Without two exchanges that show the form of a reply, a small model starts with words.
-	request.Messages = slices.Insert(request.Messages, 1,
-		llm.Message{Role: "user", Text: []string{"Which grade does the worst document get?"}},
-		llm.Message{Role: "assistant", Text: []string{"0"}},
-		llm.Message{Role: "user", Text: []string{"Which grade does the best document get?"}},
-		llm.Message{Role: "assistant", Text: []string{"3"}},
-	)
+	labels := judge.Labels{"0", "1", "2", "3"}
+	request := labels.Request(j, p.Say("Which grade does this document get: 0, 1, 2 or 3?"), "grade", "document")
 	return llm.Ask(ctx, j.Model, request, func(reply *llm.Reply) (expected *float64, _ error) {
-		var mass, sum float64
-		for _, a := range reply.Alternatives {
-			if k, err := strconv.Atoi(strings.TrimSpace(a.Token)); err == nil && k >= 0 && k <= MaxGrade {
-				p := math.Exp(min(a.Logprob, 0))
-				mass, sum = mass+p, sum+float64(k)*p
-			}
-		}
-		if mass >= 0.5 {
-			expected = new(sum / mass)
+		if b, err := labels.Read(reply); err == nil && !b.Coarse {
+			expected = new(b.Expected())
 		}
 		return expected, nil
 	})

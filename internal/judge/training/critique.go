@@ -15,7 +15,7 @@ import (
 // Critique is Writing-Zero's reward for its pairwise judge (arXiv 2506.00103):
 // ±1 for the format, and ±1 for scoring the better response higher, less for a
 // narrow margin. We did not have the paper's formula for the margin, so it is
-// ours. Its batch weight against position bias is left to the trainer.
+// ours. Its weight against position bias is the estimator's balance_positions.
 type Critique struct {
 	Margin float64 `key:"margin" default:"2" min:"0" max:"10" help:"The gap between the two scores from which a right verdict earns in full."`
 }
