@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -223,8 +224,8 @@ func TestRequestAndReplyFields(t *testing.T) {
 	r.Messages = append(r.Messages, llm.Message{Role: "assistant", ToolCalls: calls}, llm.Message{Role: "tool", ToolCallID: "c1", Text: []string{"a", `"b`}})
 	r.Tools = []llm.Tool{{Name: "look", Parameters: llm.Object(llm.Field("q", llm.Text("")))}}
 	reply, err := llm.Ask(t.Context(), connect(t, server, "body: {top_p: null, temperature: 0.3, top_k: 5}", nil), r, func(r *llm.Reply) (*llm.Reply, error) { return r, nil })
-	if got := fmt.Sprint(reply); err != nil || got != `&{ok hm [{c1 look {"q":"x"}}] false []}` {
-		t.Fatalf("got %s, %v", got, err)
+	if err != nil || !reflect.DeepEqual(reply, &llm.Reply{Text: "ok", Reasoning: "hm", ToolCalls: calls}) {
+		t.Fatalf("got %+v, %v", reply, err)
 	}
 	sent := server.Requests()[0]
 	for _, want := range []string{
