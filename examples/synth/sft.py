@@ -9,13 +9,14 @@ or be one that TRL can add the marks to.
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from datasets import Dataset
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from trl import SFTConfig, SFTTrainer
 
 
-def train(model, tokenizer, folder, **settings):
+def train(model: Any, tokenizer: Any, folder: str | Path, **settings: Any) -> list[SFTTrainer]:
     """Returns the trainer of each bucket that has rows."""
     trainers = []
     for bucket in ("short", "long"):

@@ -6,7 +6,10 @@ import base64
 import json
 import struct
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
+
+Boxes = Sequence[tuple[bytes, int, int, int, int]]
 
 RED, BLUE, GREEN, BROWN, GREY = (
     b"\xd0\x30\x30",
@@ -72,7 +75,7 @@ ITEMS = [
 ]  # fmt: skip
 
 
-def drawing(boxes, scale=8):
+def drawing(boxes: Boxes, scale: int = 8) -> str:
     """Return boxes on a white grid of 16 by 16, as a PNG's data URI."""
     rows = [[b"\xff\xff\xff"] * 16 for _ in range(16)]
     for colour, left, top, right, bottom in boxes:
@@ -86,7 +89,7 @@ def drawing(boxes, scale=8):
     return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
-def call(tool, description, **params):
+def call(tool: str, description: str, **params: str) -> str:
     return (
         " <tool>"
         + json.dumps({"tool_name": tool, "description": description, "params": params})
@@ -94,7 +97,17 @@ def call(tool, description, **params):
     )
 
 
-def row(index, category, query, document, caption, boxes, text, tool, request):
+def row(
+    index: int,
+    category: str,
+    query: str,
+    document: str,
+    caption: str,
+    boxes: Boxes,
+    text: str,
+    tool: str,
+    request: str,
+) -> dict[str, object]:
     show = call("reference", caption, image_id="img1")
     second = call(
         tool, request, **({"image_id": "img1"} if tool == "edit" else {}), **{PARAM[tool]: request}

@@ -1,6 +1,6 @@
 """Compare BM25, dense and hybrid search, and MiniLM before and after tuning on exported pairs.
 
-    PYTHONPATH=.ci python bench/retriever/compare.py CORPUS QUERIES FOLDER
+    PYTHONPATH=.ci python bench/retriever/rank.py CORPUS QUERIES FOLDER
 
 QUERIES is JSON Lines with `id`, `query` and `relevant`. It needs `assay` and `llama-server` on
 PATH, and sentence-transformers[train] and gguf. What FOLDER already holds is not made again.
