@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -176,18 +175,6 @@ func (r *agentReport) notes() (notes []string) {
 	return notes
 }
 
-func (f *agentFlags) print(summary fmt.Stringer, r *agentReport) (err error) {
-	to := os.Stdout
-	if f.Output == standardStream {
-		to = os.Stderr
-	}
-	if f.JSON {
-		err = writeJSONLine(to, summary)
-	} else {
-		_, err = to.WriteString(summary.String())
-	}
-	if err == nil && len(r.Rejected)+len(r.Failures) > 0 {
-		return errIncomplete
-	}
-	return err
+func (f *agentFlags) print(summary fmt.Stringer, r *agentReport) error {
+	return conclude(besides(f.Output), summary, f.JSON, len(r.Rejected)+len(r.Failures) > 0)
 }

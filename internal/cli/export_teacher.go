@@ -189,10 +189,6 @@ func (c *exportTeacherCommand) ground(ctx context.Context, w *workshop, g *teach
 	if c.Search == "" {
 		return func() {}, nil
 	}
-	// Embedding a corpus makes calls, which are cached too.
-	if err := w.openStore(ctx); err != nil {
-		return nil, err
-	}
 	g.Searcher, release, err = c.searchFlags.open(ctx, w)
 	return release, err
 }

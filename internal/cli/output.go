@@ -131,3 +131,24 @@ func sameFile(input, output string) bool {
 	out, outErr := stat(output, os.Stdout)
 	return inErr == nil && outErr == nil && in.Mode().IsRegular() && os.SameFile(in, out)
 }
+
+// besides returns the stream for a command's summary: standard output, unless its data goes there.
+func besides(output string) *os.File {
+	if output == standardStream {
+		return os.Stderr
+	}
+	return os.Stdout
+}
+
+// conclude prints a command's report, and returns the error that sets its exit code.
+func conclude(to io.Writer, report fmt.Stringer, asJSON, incomplete bool) (err error) {
+	if asJSON {
+		err = writeJSONLine(to, report)
+	} else {
+		_, err = io.WriteString(to, report.String())
+	}
+	if err == nil && incomplete {
+		return errIncomplete
+	}
+	return err
+}

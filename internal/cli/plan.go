@@ -253,20 +253,8 @@ func (r *planReport) measure(name string, s *toolplan.Settings, groups []*assay.
 	}
 }
 
-func (c *planCommand) print(r *planReport) (err error) {
-	to := os.Stdout
-	if c.Output == standardStream {
-		to = os.Stderr
-	}
-	if c.JSON {
-		err = writeJSONLine(to, r)
-	} else {
-		_, err = to.WriteString(r.String())
-	}
-	if err == nil && len(r.Rejected)+len(r.Unanswered)+len(r.Unjudged) > 0 {
-		return errIncomplete
-	}
-	return err
+func (c *planCommand) print(r *planReport) error {
+	return conclude(besides(c.Output), r, c.JSON, len(r.Rejected)+len(r.Unanswered)+len(r.Unjudged) > 0)
 }
 
 func (r *planReport) String() string {

@@ -189,20 +189,9 @@ type selfplayReport struct {
 	Rejected []string           `json:"rejected,omitempty"`
 }
 
-func (c *selfplayCommand) print(r *selfplayReport) (err error) {
-	to := os.Stdout
-	if c.Output == standardStream {
-		to = os.Stderr
-	}
-	if c.JSON {
-		err = writeJSONLine(to, r)
-	} else {
-		_, err = to.WriteString(r.String())
-	}
-	if err == nil && (len(r.Rejected) > 0 || slices.ContainsFunc(r.Steps, func(s selfplay.Summary) bool { return len(s.Missing) > 0 })) {
-		return errIncomplete
-	}
-	return err
+func (c *selfplayCommand) print(r *selfplayReport) error {
+	incomplete := len(r.Rejected) > 0 || slices.ContainsFunc(r.Steps, func(s selfplay.Summary) bool { return len(s.Missing) > 0 })
+	return conclude(besides(c.Output), r, c.JSON, incomplete)
 }
 
 func (r *selfplayReport) String() string {

@@ -264,19 +264,11 @@ func (f outputFolder) discard() {
 }
 
 // deliver commits the files, and prints the report on them.
-func (f outputFolder) deliver(report fmt.Stringer, asJSON, incomplete bool) (err error) {
+func (f outputFolder) deliver(report fmt.Stringer, asJSON, incomplete bool) error {
 	for _, name := range slices.Sorted(maps.Keys(f)) {
 		if err := f[name].commit(); err != nil {
 			return err
 		}
 	}
-	if asJSON {
-		err = writeJSONLine(os.Stdout, report)
-	} else {
-		_, err = os.Stdout.WriteString(report.String())
-	}
-	if err == nil && incomplete {
-		return errIncomplete
-	}
-	return err
+	return conclude(os.Stdout, report, asJSON, incomplete)
 }
