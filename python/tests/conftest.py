@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
+_REFERENCE = (folder := os.environ.get("ASSAY_REFERENCE_DIR")) and Path(folder).resolve()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -31,6 +32,14 @@ def pytest_configure() -> None:
 def _own_directory(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     """Keeps each test's default store out of the checkout."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Gives the path of a file of reference data, which is not kept in the repository."""
+    if not _REFERENCE:
+        pytest.skip("ASSAY_REFERENCE_DIR does not name the folder of reference data")
+    return Path(_REFERENCE).joinpath
 
 
 def _fail_skip_in_ci(report: pytest.TestReport | pytest.CollectReport) -> None:
