@@ -1,10 +1,6 @@
 """Real TRL on two CPU processes, with a group split between them."""
 
 import json
-import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +8,7 @@ import pytest
 pytest.importorskip("trl_support")  # First, as it turns off telemetry.
 
 import trl_support as support
+from two_processes import run_two_processes
 
 from assay_rl import Assay
 
@@ -20,28 +17,7 @@ from assay_rl import Assay
 def ranks(tmp_path_factory, binary):
     """What each rank saw in each scenario of trl_two_ranks.py."""
     folder = tmp_path_factory.mktemp("ranks")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    shared = os.environ | {
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "WORLD_SIZE": "2",
-        "LOCAL_WORLD_SIZE": "2",
-    }
-    processes = [
-        subprocess.Popen(
-            [sys.executable, Path(__file__).with_name("trl_two_ranks.py")],
-            cwd=folder,
-            env=shared | {"RANK": rank, "LOCAL_RANK": rank},
-        )
-        for rank in "01"
-    ]
-    try:
-        assert [process.wait(timeout=600) for process in processes] == [0, 0]
-    finally:
-        for process in processes:
-            process.kill()
+    run_two_processes(Path(__file__).with_name("trl_two_ranks.py"), folder)
     seen = [json.loads((folder / f"rank{rank}.json").read_text()) for rank in "01"]
     return {scenario: (seen[0][scenario], seen[1][scenario]) for scenario in seen[0]}
 

@@ -46,14 +46,18 @@ def score_batch(
 ) -> list[Result]:
     """Scores every rank's samples in one request, and gives every rank all the results."""
     rows = _gather_rows(encoder, samples, group_size)
-    run = None if training else f"{assay._settings.run or 'served'}-eval"
 
     def score() -> list[Result]:
-        results = assay.score(groups_of(rows, group_size), step=step, run=run)
+        results = assay.score(groups_of(rows, group_size), step=step, run=run_name(assay, training))
         rollouts_of(results)  # Raises if a group was rejected.
         return results
 
     return on_first_rank(score)
+
+
+def run_name(assay: Assay, training: bool) -> str | None:
+    """Gives the name to record a batch under, or None for the client's own."""
+    return None if training else f"{assay._settings.run or 'served'}-eval"
 
 
 def own_part(batch: Sequence[_T]) -> Sequence[_T]:

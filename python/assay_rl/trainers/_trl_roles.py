@@ -66,7 +66,7 @@ def extend(
     if not turns:
         return batch
     # Every rank encodes them all, so that a template's error leaves none waiting.
-    encoded = [Row(*_encode(trainer, messages), advantage) for messages, advantage in turns]
+    encoded = [Row(*encode(trainer, messages), advantage) for messages, advantage in turns]
     if others := gather_object(sorted(batch.keys() - _PER_TOKEN - {"advantages", TOKENS})):
         raise ValueError(f"roles cannot be trained in a batch that has {others[0]!r}: use text")
 
@@ -98,7 +98,7 @@ def with_rows(
     return {name: _join(name, batch[name], added[name], pad) for name in added}
 
 
-def _encode(trainer: Any, messages: list[dict[str, Any]]) -> tuple[list[int], list[int]]:
+def encode(trainer: Any, messages: list[dict[str, Any]]) -> tuple[list[int], list[int]]:
     """Gives the ids of a conversation's prompt, and of its last turn up to the stop token."""
     tokenizer = trainer._tokenizer
     options = {"chat_template": trainer.chat_template, **trainer.chat_template_kwargs}

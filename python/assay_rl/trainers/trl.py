@@ -5,6 +5,7 @@
 docs/trl.md is the manual.
 """
 
+import functools
 import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
@@ -19,8 +20,10 @@ require_version("trl", at_least="1.16", below="1.21")
 import torch  # noqa: E402
 from trl import GRPOConfig, GRPOTrainer  # noqa: E402
 
-from assay_rl.trainers import _trl_roles  # noqa: E402
+from assay_rl.trainers import _trl_objectives, _trl_roles  # noqa: E402
+from assay_rl.trainers._checkpoint import KeepsState  # noqa: E402
 from assay_rl.trainers._trl_groups import Encoder, Sample  # noqa: E402
+from assay_rl.trainers._trl_objectives.hooks import Generation, loss_mask  # noqa: E402
 from assay_rl.trainers._trl_ranks import on_first_rank, own_part, score_batch  # noqa: E402
 
 __all__ = ["AssayGRPOTrainer", "reward_functions"]
@@ -33,7 +36,7 @@ _REPLACED_SETTINGS = {
 }
 
 
-class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
+class AssayGRPOTrainer(KeepsState, GRPOTrainer):  # type: ignore[misc, unused-ignore]
     """A GRPOTrainer whose loss receives assay's advantages unchanged.
 
     Construct it on every process. Only rank 0 uses `assay`, and if that fails, every rank
@@ -51,6 +54,8 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
             any score, are trained in the same batch.
         role_reward: Whether a trajectory's advantage acts on its whole last turn, or only on
             that turn's last token.
+        objective: `ETR()`, `ConSPO()`, `CLIPO()` or `Stepwise()` from `assay_rl.losses`, or a
+            list of ETR and one of the last two. docs/objectives.md is their manual.
         kwargs: GRPOTrainer's other arguments.
     """
 
@@ -64,6 +69,7 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
         reward_funcs: Any = None,
         roles: Sequence[str] = (),
         role_reward: Literal["completion", "last_token"] = "completion",
+        objective: _trl_objectives.Settings | Sequence[_trl_objectives.Settings] | None = None,
         **kwargs: Any,
     ) -> None:
         require_hook(GRPOTrainer, "_generate_and_score_completions", ["inputs"])
@@ -72,6 +78,8 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
             "_calculate_rewards",
             ["inputs", "prompts", "completions", "completion_ids_list"],
         )
+        require_hook(GRPOTrainer, "_compute_loss", ["model", "inputs"])
+        objectives = _trl_objectives.chosen(objective, roles)
         if not isinstance(assay, Assay):
             raise TypeError(f'assay is an Assay, as in Assay("recipe.yaml"), not {assay!r}')
         if role_reward not in ("completion", "last_token"):
@@ -93,6 +101,7 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
         self._reward_names = [reward["name"] for reward in recipe["rewards"]]
         self._encoder = _encoder(recipe, reference, columns)
         self._generated: list[tuple[Any, ...]] | None = None
+        self._objectives = _trl_objectives.attach(self, objectives, recipe)
 
     def _calculate_rewards(
         self,
@@ -111,11 +120,30 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
 
     def _generate_and_score_completions(self, inputs: list[dict[str, Any]]) -> dict[str, Any]:
         batch: dict[str, Any] = super()._generate_and_score_completions(inputs)
-        results = _score(self, self._assay, self._encoder, self._take_samples(batch))
+        samples = self._take_samples(batch)
+        results = _score(self, self._assay, self._encoder, samples)
+        generation = Generation(dict(batch), samples, results)
+        for objective in self._objectives:
+            objective.shape(generation)
         self._replace_logs(results)
         rollouts = rollouts_of(results)
         batch |= self._loss_inputs(own_part(rollouts))
+        for objective in self._objectives:
+            batch |= objective.rows(generation)
         return self._with_roles(batch, rollouts) if self.model.training else batch
+
+    def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> torch.Tensor:
+        compute = super()._compute_loss
+        for objective in self._objectives:
+            compute = functools.partial(objective.loss, compute)
+        return compute(model, inputs)
+
+    def _state_dict(self) -> dict[str, Any]:
+        return {k: v for each in self._objectives for k, v in each.state_dict().items()}
+
+    def _load_state_dict(self, state: dict[str, Any]) -> None:
+        for objective in self._objectives:
+            objective.load_state_dict(state)
 
     def _with_roles(self, batch: dict[str, Any], rollouts: Sequence[Rollout]) -> dict[str, Any]:
         trajectories = _trl_roles.by_role(rollouts, self._roles)
@@ -140,7 +168,7 @@ class AssayGRPOTrainer(GRPOTrainer):  # type: ignore[misc, unused-ignore]
             raise _moved("GRPOTrainer calling _calculate_rewards")
         if missing := {"advantages", "completion_mask"} - batch.keys():
             raise _moved(f"{min(missing)!r} in GRPOTrainer's batch")
-        mask = batch["completion_mask"] * batch.get("tool_mask", 1)
+        mask = loss_mask(batch)
         return [
             Sample(
                 columns=columns,

@@ -63,7 +63,7 @@ class NextQueryTrainer(AssayGRPOTrainer):
             raise ValueError(f'history is "memory" or "full", not {history!r}')
         if memory < 1:
             raise ValueError(f"memory is a number of tokens, 1 or more, not {memory!r}")
-        for name in ("roles", "tools", "rollout_func", "environment_factory"):
+        for name in ("roles", "objective", "tools", "rollout_func", "environment_factory"):
             if kwargs.get(name):
                 raise ValueError(f"{name} cannot be combined with a dialogue's turns: leave it out")
         if history == "memory" and getattr(kwargs.get("args"), "use_vllm", False):

@@ -5,13 +5,12 @@ import importlib.util
 import json
 import os
 import re
-import socket
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
 import pytest
+from two_processes import run_two_processes
 
 os.environ |= {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
 pytest.importorskip("trl")
@@ -152,24 +151,7 @@ def test_the_example_trains_both_stages():
 
 def test_two_processes_train_dialogues_of_different_lengths():
     example.untrained("start")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    shared = os.environ | {
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "WORLD_SIZE": "2",
-        "LOCAL_WORLD_SIZE": "2",
-    }
-    processes = [
-        subprocess.Popen([sys.executable, __file__], env=shared | {"RANK": n, "LOCAL_RANK": n})
-        for n in "01"
-    ]
-    try:
-        assert [process.wait(timeout=300) for process in processes] == [0, 0]
-    finally:
-        for process in processes:
-            process.kill()
+    run_two_processes(__file__, ".")
     first, second = (torch.load(f"rank{rank}.pt") for rank in range(2))
     assert torch.equal(first, second)
     assert not torch.equal(first, load_file("start/model.safetensors")["lm_head.weight"])

@@ -1,0 +1,113 @@
+"""Where an objective acts on `AssayGRPOTrainer`. Internal.
+
+No objective replaces TRL's loss. Each changes what goes into it, or adds a term, so TRL's KL
+term, normalisers and metrics go on working. Every process must call the same hooks in turn.
+"""
+
+import contextlib
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from assay_rl import Recipe, Result
+from assay_rl.trainers._shared import rollouts_of
+from assay_rl.trainers._trl_groups import Sample
+
+Inputs = dict[str, Any]
+
+
+@dataclass
+class Generation:
+    """A scored batch: this rank's tensors and samples, and every rank's results."""
+
+    batch: Inputs
+    samples: Sequence[Sample]
+    results: Sequence[Result]
+
+    def verdicts(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """Gives which rollouts of every rank passed, and which failed: [group, rollout]."""
+        flags = [rollout.get("passed") for rollout in rollouts_of(self.results)]
+        device, groups = self.batch["completion_mask"].device, len(self.results)
+        passed = torch.tensor([flag is True for flag in flags], device=device)
+        failed = torch.tensor([flag is False for flag in flags], device=device)
+        return passed.view(groups, -1), failed.view(groups, -1)
+
+
+class Objective:
+    """Hooks that do nothing."""
+
+    def __init__(self, trainer: Any) -> None:
+        self.trainer = trainer
+
+    def shape(self, generation: Generation) -> None:
+        """May change the results, before their advantages are read."""
+
+    def rows(self, generation: Generation) -> Inputs:
+        """Gives tensors with a row for each local completion, which TRL shuffles with the rest."""
+        return {}
+
+    def loss(self, inner: Callable[[Any, Inputs], torch.Tensor], model: Any, inputs: Inputs) -> Any:
+        """Gives a micro-batch's loss, by way of TRL's."""
+        return inner(model, inputs)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Gives what a checkpoint must hold, as rank 0 has it."""
+        return {}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Takes up what `state_dict` gave."""
+
+    def log(self, **figures: float) -> None:
+        series = self.trainer._metrics["train" if self.trainer.model.training else "eval"]
+        for name, value in figures.items():
+            series[f"assay/{type(self).__name__.lower()}/{name}"].append(value)
+
+
+def loss_mask(batch: Mapping[str, Any]) -> torch.Tensor:
+    """Marks the tokens that the policy wrote and is trained on."""
+    return batch["completion_mask"] * batch.get("tool_mask", 1)
+
+
+def log_probabilities(trainer: Any, model: Any, batch: Mapping[str, Any]) -> torch.Tensor:
+    """Gives those of a batch's completions, [B, T], in micro-batches and with no gradient."""
+    compute = trainer._get_per_token_logps_and_entropies
+    # Images and the like have the same names in the batch as in the method.
+    extras = {name: batch[name] for name in inspect.signature(compute).parameters if name in batch}
+    args = trainer.args
+    size = args.per_device_train_batch_size
+    with torch.no_grad():
+        return compute(
+            model,
+            torch.cat([batch["prompt_ids"], batch["completion_ids"]], dim=1),
+            torch.cat([batch["prompt_mask"], batch["completion_mask"]], dim=1),
+            batch["completion_ids"].size(1),
+            batch_size=size if trainer.model.training else args.per_device_eval_batch_size,
+            **extras,
+        )[0]
+
+
+@contextlib.contextmanager
+def overridden(owner: object, **values: Any) -> Iterator[None]:
+    """Gives attributes other values for a while."""
+    before = {name: getattr(owner, name) for name in values}
+    vars(owner).update(values)
+    try:
+        yield
+    finally:
+        vars(owner).update(before)
+
+
+def require_key(recipe: Recipe, objective: str, key: str, example: str) -> None:
+    if not recipe.get(key):
+        raise ValueError(f"{objective} needs `{key}: {example}` under the recipe's `advantage`")
+
+
+def require_defaults(args: Any, names: Sequence[str], why: str) -> None:
+    """Refuses settings that an objective overrides, or that would change its formula."""
+    for setting in dataclasses.fields(args):
+        if setting.name in names and (value := getattr(args, setting.name)) != setting.default:
+            raise ValueError(f"{setting.name}={value!r} does not apply, as {why}: leave it out")
