@@ -10,6 +10,8 @@ type Result struct {
 	// Kappa is GD²PO's weight for the group, the share of its rollouts that
 	// were kept. It is nil under other estimators.
 	Kappa *float64 `json:"kappa,omitempty"`
+	// PassRate is the share of the rollouts with [Outcome.Passed] that did pass.
+	PassRate *float64 `json:"pass_rate,omitempty"`
 	// Weighting is set if the recipe has one. Results may share it.
 	Weighting *Weighting `json:"weighting,omitempty"`
 	// Rollouts are in response order.
@@ -51,9 +53,19 @@ type Outcome struct {
 	Reward *float64 `json:"reward"`
 	// Advantage is the number that the trainer puts on each response token.
 	Advantage float64 `json:"advantage"`
+	// Clip is the rollout's own ε for the trainer's clip range, 1 − ε to 1 + ε.
+	// It and ClipTerms are set if the recipe has `clip`.
+	Clip      *float64   `json:"clip,omitempty"`
+	ClipTerms *ClipTerms `json:"clip_terms,omitempty"`
+	// SpanAdvantages, under `span_reward`, cover the whole text in order, and take
+	// the place of Advantage on their tokens. A rollout without them keeps Advantage.
+	SpanAdvantages []Span `json:"span_advantages,omitempty"`
 	// Kept is false when the rollout was masked, filtered or unscorable.
 	// Its Advantage is then 0.
 	Kept bool `json:"kept"`
+	// Passed is set under `pass_reward` or `clip`, unless nothing says whether
+	// the rollout passed.
+	Passed *bool `json:"passed,omitempty"`
 	// FailedGate names the gate that the rollout failed, if any.
 	FailedGate string `json:"failed_gate,omitempty"`
 	// OverlongPenalty is what DAPO added to Reward for the rollout's length.
@@ -70,6 +82,13 @@ type Outcome struct {
 	SNR *float64 `json:"snr,omitempty"`
 	// Scores holds a score for each reward whose `when` admits the group.
 	Scores map[string]Score `json:"scores"`
+}
+
+// ClipTerms are what was added to the recipe's `clip_base` to give [Outcome.Clip].
+type ClipTerms struct {
+	// Signal comes from the rollout's advantage, and Difficulty from its group's pass rate.
+	Signal     float64 `json:"signal"`
+	Difficulty float64 `json:"difficulty"`
 }
 
 // A RowError reports one row that could not be read. The rows after it can be.

@@ -10,12 +10,17 @@
 //   - A missing reward is no penalty and spoils no other rollout.
 //   - Whitening a batch of one token gives 0.
 //   - Gates, which the trainers lack, are described at [Status].
+//
+// On request it adds what other losses need: pass flags, a [Clip] for each
+// rollout, and advantages for its [Steps].
 package advantage
 
 import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/assay/assay"
 )
 
 // MaxMagnitude bounds rewards and weights, so that no sum of squares overflows.
@@ -34,6 +39,11 @@ type Group struct {
 	// has the response that each rollout preferred: 1, 2, or 0 for a tie or a reply
 	// that cannot be read. It may be nil.
 	Verdicts []int
+	// Pass has each rollout's value of [Options.PassReward]. NaN is a missing
+	// value, and it is empty if that reward does not apply to this group.
+	Pass []float64
+	// Steps are those of [Options.SpanReward], or nil if it does not apply.
+	Steps *Steps
 }
 
 // A Status says whether a rollout takes part in its group's comparison.
@@ -65,6 +75,19 @@ type Result struct {
 	// Silent reports that every advantage was 0 before whitening: the group
 	// teaches nothing.
 	Silent bool
+
+	// Passed is set under [Options.PassReward] or [Options.Clip]. A rollout that
+	// Failed a gate did not pass. Its entry is nil if it is Excluded, or if a value
+	// that would decide is missing. PassRate is the share of the others that
+	// passed, or nil if there are none.
+	Passed   []*bool
+	PassRate *float64
+	// Clips has an entry for each rollout under [Options.Clip].
+	Clips []Clip
+	// Spans is set for a group with Steps. It divides the whole text of each
+	// rollout into spans, whose values are advantages. An entry is nil if the
+	// rollout is not Kept or the steps' reward is missing.
+	Spans [][]assay.Span
 }
 
 // A Rollout is the part of a [Result] for one rollout.
@@ -114,6 +137,14 @@ func (e *Estimator) check(g Group) error {
 	}
 	if g.Verdicts != nil && (len(g.Verdicts) != n || slices.ContainsFunc(g.Verdicts, func(v int) bool { return v < 0 || v > 2 })) {
 		return fmt.Errorf("want %d verdicts, each 0, 1 or 2", n)
+	}
+	if len(g.Pass) > 0 && len(g.Pass) != n {
+		return fmt.Errorf("%d values to pass by for %d lengths", len(g.Pass), n)
+	}
+	if g.Steps != nil {
+		if err := g.Steps.check(g); err != nil {
+			return err
+		}
 	}
 	for i, tokens := range g.Tokens {
 		if tokens < 0 {

@@ -81,6 +81,15 @@ func (b *Batch) finish(g Group, result *Result) {
 		b.verdicts.balance(g, result)
 	}
 	placeFailers(g, result)
+	if b.e.passByReward || b.e.clip != nil {
+		b.e.flag(g, result)
+	}
+	if b.e.clip != nil {
+		b.e.clip.apply(result)
+	}
+	if b.e.bySpan && g.Steps != nil {
+		b.e.stepwise(g, result)
+	}
 }
 
 // standardisation returns what to subtract from each advantage, and then

@@ -47,6 +47,21 @@ type Options struct {
 	// rollout's, clipped to [0.1, 0.9], it multiplies a positive advantage by
 	// 0.5/P and divides a negative one by that. It follows any whitening.
 	BalancePositions bool
+
+	// PassReward names the reward whose values are in [Group.Pass]. A rollout
+	// passes if its value is above PassThreshold. Without a name, its
+	// [Rollout.Reward] decides.
+	PassReward    string
+	PassThreshold float64
+	// Clip gives each rollout a [Clip], which grows with its advantage if this
+	// is "signed", and with the size of its advantage if it is "magnitude".
+	Clip string
+	// ClipBase is the width before the two terms; nil means 0.2. ClipSignal and
+	// ClipDifficulty are the most that each term adds; nil means 0.1.
+	ClipBase, ClipSignal, ClipDifficulty *float64
+	// SpanReward names the reward whose spans are in [Group.Steps], and turns on
+	// [Result.Spans].
+	SpanReward string
 }
 
 // A method is what sets one estimator apart from the others.
@@ -90,6 +105,11 @@ type Estimator struct {
 	filterShaped      bool
 
 	maxImbalance float64
+
+	passByReward  bool
+	passThreshold float64
+	clip          *clipRule // nil for none
+	bySpan        bool
 }
 
 // New returns an estimator for groups with one reward for each weight.
@@ -106,6 +126,13 @@ func New(o Options, weights []float64) (*Estimator, error) {
 		penaltyFactor: valueOr(o.PenaltyFactor, 1),
 		filterShaped:  o.FilterOn == "shaped",
 		maxImbalance:  valueOr(o.MaxImbalance, 0.6),
+		passByReward:  o.PassReward != "",
+		passThreshold: o.PassThreshold,
+		bySpan:        o.SpanReward != "",
+	}
+	clip := clipRule{o.Clip == "magnitude", valueOr(o.ClipBase, 0.2), valueOr(o.ClipSignal, 0.1), valueOr(o.ClipDifficulty, 0.1)}
+	if o.Clip != "" {
+		e.clip = &clip
 	}
 	e.method = methods[e.name]
 	e.whiten = valueOr(o.Whiten, e.whiten && o.Estimator != "")
@@ -119,6 +146,9 @@ func New(o Options, weights []float64) (*Estimator, error) {
 		oneOf("convention", o.Convention, "verl", "trl"),
 		oneOf("scale", o.Scale, "group", "batch"),
 		oneOf("filter_on", o.FilterOn, "raw", "shaped"),
+		oneOf("clip", o.Clip, "signed", "magnitude"),
+		share("clip_base", clip.base), share("clip_signal", clip.signal), share("clip_difficulty", clip.difficulty),
+		require(!math.IsNaN(e.passThreshold), "pass_threshold is NaN"),
 		require(!math.IsNaN(e.tau), "tau is NaN"),
 		require(0 < e.buffer && e.buffer <= e.maxLength, "buffer is %d, want 1 to max_length, %d", e.buffer, e.maxLength),
 		require(0 <= e.penaltyFactor && e.penaltyFactor <= MaxMagnitude, "penalty_factor is %v, want 0 to %v", e.penaltyFactor, MaxMagnitude),
@@ -159,6 +189,10 @@ func valueOr[T any](p *T, fallback T) T {
 
 func oneOf(option, value string, valid ...string) error {
 	return require(value == "" || slices.Contains(valid, value), "%s is %q, want one of %s", option, value, strings.Join(valid, ", "))
+}
+
+func share(option string, value float64) error {
+	return require(0 <= value && value <= 1, "%s is %v, want 0 to 1", option, value)
 }
 
 func require(ok bool, format string, args ...any) error {

@@ -49,7 +49,8 @@ func (b *batches) observe(s *sheet) {
 // them the weights that the first did.
 func (b *batches) settle(ctx context.Context) error {
 	w, run := b.engine.weigher, b.engine.run
-	if request := served.From(ctx); request != nil {
+	request := served.From(ctx)
+	if request != nil {
 		run = request.Name
 	}
 	training := true
@@ -58,6 +59,7 @@ func (b *batches) settle(ctx context.Context) error {
 			run, training = name, false
 		}
 	}
+	training = training && (request == nil || !request.Unrecorded)
 	settle := func(batch *batch, step int64, mayUpdate bool) error {
 		if batch.weighting == nil {
 			var factors []weighting.Factors

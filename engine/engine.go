@@ -59,14 +59,17 @@ type Engine struct {
 	kit      *kit.Kit
 	borrowed bool // the kit is someone else's to close
 	// scalar has the reward of each model that gives numbers and not chat.
-	scalar    map[*kit.Model]assay.Scorer
-	resources []resource
-	queues    []queue
-	columns   []*column // in the recipe's order
-	order     []*column // in the order of scoring
-	lastGate  *column   // in that order, or nil
-	weigher   *weigher  // nil without `weighting`
-	estimator *advantage.Estimator
+	scalar     map[*kit.Model]assay.Scorer
+	resources  []resource
+	queues     []queue
+	columns    []*column // in the recipe's order
+	order      []*column // in the order of scoring
+	lastGate   *column   // in that order, or nil
+	weigher    *weigher  // nil without `weighting`
+	estimator  *advantage.Estimator
+	objectives Objectives
+	// passColumn and spanColumn are the rewards that the objectives name, or nil.
+	passColumn, spanColumn *column
 	// arithmetic is the same recipe with every reward given.
 	arithmetic *Engine
 

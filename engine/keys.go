@@ -36,6 +36,14 @@ type advantageKeys struct {
 	MaxImbalance  *float64 `key:"max_imbalance" default:"0.6" min:"0" max:"1" help:"For brpo, the greatest size of a group's mean reward at which it is kept."`
 
 	BalancePositions bool `key:"balance_positions" default:"false" help:"With a judge_critique reward, weight advantages against the position that the batch's verdicts favour."`
+
+	PassReward     string   `key:"pass_reward" help:"The reward that says whether a rollout passed. Results then have passed and pass_rate. Without it, clip goes by the total reward."`
+	PassThreshold  float64  `key:"pass_threshold" default:"0" help:"A rollout passes if its value is above this."`
+	Clip           string   `key:"clip" enum:"signed,magnitude" help:"Give each rollout its own clip width (ETR), which grows with its advantage or with the size of it."`
+	ClipBase       *float64 `key:"clip_base" default:"0.2" min:"0" max:"1" help:"With clip, the width before its two terms."`
+	ClipSignal     *float64 `key:"clip_signal" default:"0.1" min:"0" max:"1" help:"With clip, the most that a rollout's advantage moves the width."`
+	ClipDifficulty *float64 `key:"clip_difficulty" default:"0.1" min:"0" max:"1" help:"With clip, what the width gains in a group of which half passed."`
+	SpanReward     string   `key:"span_reward" help:"The reward whose spans each get an advantage of their own (Stepwise-GRPO)."`
 }
 
 // weightingKeys say what happens between scoring and the estimator.

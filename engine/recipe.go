@@ -102,6 +102,7 @@ func (b *builder) build(recipe []byte) error {
 	}
 	b.prefilled, b.truncated = keys.Thinking == "prefilled", keys.Truncated
 	b.seed = keys.Seed
+	b.objectives = Objectives{keys.Advantage.PassReward, keys.Advantage.Clip, keys.Advantage.SpanReward}
 	if !b.replay {
 		if err := b.kit.Stock(root, b.dir); err != nil || b.loan.OnlyStock {
 			return err
@@ -149,14 +150,15 @@ func (b *builder) buildEstimator(node settings.Node, keys advantageKeys, weights
 	if b.estimator, err = advantage.New(advantage.Options(keys), weights); err != nil {
 		return node.Locate(err)
 	}
-	return nil
+	return b.buildObjectives(node, keys, weights)
 }
 
 func (b *builder) column(node settings.Node) (*column, error) {
 	var keys columnKeys
 	c := &column{name: node.Key, index: len(b.columns)}
 	var err error
-	if c.scorer, err = b.scorer(node, &keys, reward.Env{Name: c.name, Seed: b.seed, Dir: b.dir, Log: b.opts.Log, Sandbox: b.sandbox}, ""); err != nil {
+	env := reward.Env{Name: c.name, Seed: b.seed, Dir: b.dir, Log: b.opts.Log, Sandbox: b.sandbox, Stepwise: c.name == b.objectives.SpanReward}
+	if c.scorer, err = b.scorer(node, &keys, env, ""); err != nil {
 		return nil, err
 	}
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
@@ -249,6 +251,9 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 		if err := adjust(env.Name, own); err != nil {
 			return nil, node.Locate(err)
 		}
+	}
+	if first, ok := own.(reward.LabelFirst); ok {
+		s.labels = first.FirstLabels()
 	}
 	if b.replay && t.name != "given" {
 		own = new(verify.Given)

@@ -20,6 +20,8 @@ type Reward struct {
 	Category string `json:"category,omitempty"`
 	// Groupwise says that it compares rollouts, so its score for one alone means nothing.
 	Groupwise bool `json:"groupwise"`
+	// Labels are set if it wants one of them as a response's first token.
+	Labels []string `json:"labels,omitempty"`
 	// Fingerprint changes with its models and with the settings that decide its values.
 	Fingerprint string `json:"-"`
 }
@@ -28,7 +30,7 @@ type Reward struct {
 func (e *Engine) Rewards() []Reward {
 	all := make([]Reward, len(e.columns))
 	for i, c := range e.columns {
-		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Groupwise: c.groupwise, Category: c.category, Fingerprint: c.fingerprint}
+		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Groupwise: c.groupwise, Category: c.category, Labels: slices.Clone(c.scorer.labels), Fingerprint: c.fingerprint}
 	}
 	return all
 }
@@ -39,6 +41,7 @@ func (e *Engine) Estimator() string { return e.estimator.String() }
 // Advantages is like [Engine.Score], but scores nothing: each reward's value
 // is the one under its name in [assay.Rollout.Rewards]. A reward with `when`
 // or `needs` applies to a group if any rollout names it, even as null.
+// Values have no spans, so the results have no span advantages.
 func (e *Engine) Advantages(ctx context.Context, groups []*assay.Group) ([]assay.Result, error) {
 	return e.arithmetic.Score(ctx, groups)
 }
@@ -55,6 +58,9 @@ func (e *Engine) withGivenRewards() *Engine {
 			name: c.name, index: c.index, weight: c.weight, gate: c.gate,
 			scorer: &scorer{inner: inner, threshold: c.scorer.threshold}, ifNamed: c.when != nil || c.needs != nil,
 		})
+	}
+	if e.passColumn != nil {
+		given.passColumn = given.columns[e.passColumn.index]
 	}
 	for _, gates := range []bool{true, false} {
 		for _, c := range given.columns {

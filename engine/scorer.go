@@ -25,6 +25,7 @@ type scorer struct {
 	fallback       *scorer
 	askRejected    bool
 	models         []*kit.Model
+	labels         []string       // that a response must start with, if any
 	identity       map[string]any // the settings that decide its values
 	versions       []string       // of the files that decide them, its parts' too
 }
@@ -173,8 +174,11 @@ func (c checked) Score(ctx context.Context, g *assay.Group) (scores []assay.Scor
 	if len(scores) != len(g.Rollouts) {
 		fault("%d scores for %d rollouts", len(scores), len(g.Rollouts))
 	}
+	outOfRange := func(span assay.Span) bool { return !(math.Abs(span.Value) <= advantage.MaxMagnitude) }
 	for i, s := range scores {
 		switch {
+		case slices.ContainsFunc(s.Spans, outOfRange):
+			scores[i] = assay.Missing("not a number", fmt.Sprintf("a span's value is not within ±%v", advantage.MaxMagnitude))
 		case s.Error != "":
 			scores[i].Value = nil
 		case s.Value == nil:

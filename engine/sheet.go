@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/recorded"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/served"
+	"github.com/assay/assay/internal/wire"
 )
 
 // A column is one named reward of a recipe.
@@ -113,6 +114,12 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 			s.matrix.Verdicts = verdictsOf(s.scores[c.index])
 		}
 	}
+	if e.passColumn != nil {
+		s.matrix.Pass = values(s.scores[e.passColumn.index])
+	}
+	if e.spanColumn != nil {
+		s.matrix.Steps = e.steps(s, g)
+	}
 	if e.weigher != nil {
 		if err := e.weigher.normalise(s, past); err != nil {
 			return nil, err
@@ -204,13 +211,16 @@ func values(scores []assay.Score) []float64 {
 
 // result joins a sheet with what the estimator made of it.
 func (e *Engine) result(s *sheet, estimate advantage.Result) assay.Result {
-	result := assay.Result{ID: s.group.ID, Step: s.group.Step, Kappa: known(&estimate.Kappa), Rollouts: make([]assay.Outcome, len(estimate.Rollouts))}
+	result := assay.Result{ID: s.group.ID, Step: s.group.Step, Kappa: known(&estimate.Kappa), PassRate: estimate.PassRate, Rollouts: make([]assay.Outcome, len(estimate.Rollouts))}
 	for i := range result.Rollouts {
 		r, o := &estimate.Rollouts[i], &result.Rollouts[i]
 		*o = assay.Outcome{
-			Reward: known(&r.Reward), Advantage: r.Advantage, Kept: r.Kept,
+			Reward: known(&r.Reward), Kept: r.Kept,
 			FailedGate: s.failedGate[i], OverlongPenalty: r.Penalty,
 			Scores: make(map[string]assay.Score, len(e.columns)),
+		}
+		if wire.Settle(o, &estimate, i); estimate.Passed != nil {
+			o.Passed = estimate.Passed[i]
 		}
 		if r.Conflict {
 			o.SNR = &r.SNR

@@ -99,6 +99,7 @@ type tally struct {
 
 	lone, unrewarded              int // groups
 	estimated, cutOff, withReason int // rollouts
+	spanned                       int // rollouts with spans from the span_reward
 	// Rollouts that close a think block, and those that do so without opening one.
 	closing, onlyClosing int
 	promptsOpenThinking  bool
@@ -160,6 +161,11 @@ func (t *tally) addScores(s *sheet) {
 		for i, score := range scores {
 			t.addScore(k, score, s.group.ID)
 			t.Rewards[k].Failed += btoi(s.failedGate[i] != "" && s.failedGate[i] == t.Rewards[k].Name)
+		}
+	}
+	if steps := s.matrix.Steps; steps != nil {
+		for _, spans := range steps.Spans {
+			t.spanned += btoi(len(spans) > 0)
 		}
 	}
 	t.inspect(s.group)
@@ -261,6 +267,8 @@ func (t *tally) summary(b *batches) *Summary {
 		}
 		warn(r.Scored+r.Skipped+len(r.Missing) == 0, "The reward %s applied to no group; check its `when` and `needs`.", c.name)
 		warn(r.Failed > 0 && r.Failed == r.Scored, "Every rollout failed the gate %s, whose highest value was %v. A gate passes above 0, or from its `threshold`.", c.name, r.Max)
+		warn(c == e.spanColumn && r.Scored > 0 && t.spanned == 0,
+			"No score of %s has spans, so `span_reward` tells no steps apart. Either no rollout could be parsed, or this type of reward gives none.", c.name)
 		for _, field := range slices.Sorted(maps.Keys(t.absent[c])) {
 			warn(t.absent[c][field] == t.Groups, "The `when` of %s names %s, which no row has. Text in a condition needs quotes.", c.name, field)
 		}

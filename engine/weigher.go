@@ -170,6 +170,14 @@ func (w *weigher) normalise(s *sheet, past *recorded.Group) error {
 			values[i] = weighting.Normalise(x, frozen.Mean, frozen.Std)
 		}
 	}
+	if steps := s.matrix.Steps; steps != nil {
+		frozen := s.weighting.Rewards[w.names[steps.Reward]]
+		for _, spans := range steps.Spans {
+			for k, span := range spans {
+				spans[k].Value = weighting.Normalise(span.Value, frozen.Mean, frozen.Std)
+			}
+		}
+	}
 	return nil
 }
 

@@ -71,6 +71,8 @@ type Env struct {
 	Reward func(settings.Node) (assay.Scorer, error)
 	// Log receives news for people. It may be nil.
 	Log io.Writer
+	// Stepwise says that the reward's spans get advantages, so every step wants one.
+	Stepwise bool
 }
 
 // A Resource is something that runs beside the engine, such as a pool of
@@ -165,3 +167,9 @@ func Late() assay.Score { return assay.Score{Error: slots.ErrLate.Error()} }
 
 // Excerpt shortens text for use as evidence or in an error.
 func Excerpt(text string) string { return prose.Shorten(text, 240) }
+
+// LabelFirst is implemented by the [Settings] of a reward that wants a label as
+// a response's first token, so that a trainer can check its tokenizer.
+type LabelFirst interface {
+	FirstLabels() []string
+}

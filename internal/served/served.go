@@ -16,6 +16,8 @@ type Request struct {
 	Name string
 	// Run scopes the replies of a model with `cache: step`.
 	Run string
+	// Unrecorded requests use the run's adaptive weights, and never move them.
+	Unrecorded bool
 	// Deadline is when waiting for models and processes stops. The scores that
 	// they still owe are missing, and the request goes on.
 	Deadline time.Time

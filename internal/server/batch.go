@@ -77,7 +77,7 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		}
 		groups = append(groups, g)
 	}
-	request := &served.Request{Name: c.run, Run: c.run, Deadline: c.deadline, Scored: s.metrics.scored, Used: s.metrics.used, Warn: warn}
+	request := &served.Request{Name: c.run, Run: c.run, Unrecorded: c.unrecorded, Deadline: c.deadline, Scored: s.metrics.scored, Used: s.metrics.used, Warn: warn}
 	// Nothing says that two requests without a run and a step saw the same weights.
 	if c.run == unnamed || slices.ContainsFunc(groups, func(g *assay.Group) bool { return g.Step == nil }) {
 		if request.Run = string(c.key); c.Header.Get(retryHeader) == "" {

@@ -31,6 +31,8 @@ type call struct {
 	run      string
 	step     any // as it was written, or nil
 	deadline time.Time
+	// unrecorded is `record: false`: the call leaves the run as it found it.
+	unrecorded bool
 	// key is the same for a retry, or nil where a request has no identity.
 	key     []byte
 	missing int // scores, once they are known
@@ -112,7 +114,7 @@ func (s *Server) readBody(c *call) error {
 
 // readEnvelope reads what a /v1/ request has beside its one main field.
 func (c *call) readEnvelope(main string) error {
-	known := []string{main, "run", "step", "deadline"}
+	known := []string{main, "run", "step", "deadline", "record"}
 	for _, name := range slices.Sorted(maps.Keys(c.fields)) {
 		if !slices.Contains(known, name) {
 			return malformedf("unknown field %.60q; %s", name, settings.Suggest(name, known))
@@ -131,6 +133,13 @@ func (c *call) readEnvelope(main string) error {
 		if seconds < c.deadline.Sub(c.start).Seconds() {
 			c.deadline = c.start.Add(time.Duration(seconds * float64(time.Second)))
 		}
+	}
+	if given := c.fields["record"]; given != nil {
+		record, ok := given.(bool)
+		if !ok {
+			return malformedf("record: want true or false")
+		}
+		c.unrecorded = !record
 	}
 	run, ok := c.fields["run"].(string)
 	if !ok && c.fields["run"] != nil {

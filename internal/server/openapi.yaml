@@ -48,6 +48,7 @@ paths:
                 run: {$ref: "#/components/schemas/Run"}
                 step: {$ref: "#/components/schemas/Step"}
                 deadline: {$ref: "#/components/schemas/Deadline"}
+                record: {$ref: "#/components/schemas/Record"}
       responses:
         "200":
           description: The reward and the scores behind it.
@@ -124,6 +125,9 @@ paths:
                 required: [rewards, estimator]
                 properties:
                   estimator: {type: string}
+                  pass_reward: {type: string}
+                  clip: {enum: [signed, magnitude]}
+                  span_reward: {type: string}
                   rewards:
                     type: array
                     items:
@@ -136,6 +140,7 @@ paths:
                         gate: {type: boolean}
                         category: {type: string}
                         groupwise: {type: boolean, description: It compares the rollouts of a group.}
+                        labels: {type: array, items: {type: string}, description: One of them must be a response's first token.}
         default: {$ref: "#/components/responses/Error"}
   /healthz:
     get:
@@ -203,6 +208,7 @@ components:
               run: {$ref: "#/components/schemas/Run"}
               step: {$ref: "#/components/schemas/Step"}
               deadline: {$ref: "#/components/schemas/Deadline"}
+              record: {$ref: "#/components/schemas/Record"}
   responses:
     Results:
       description: One result for each group, in order.
@@ -227,6 +233,7 @@ components:
     Run: {type: [string, "null"], maxLength: 200, description: The name to record the request under.}
     Step: {type: [integer, "null"], minimum: 0, description: The training step.}
     Deadline: {type: [number, "null"], exclusiveMinimum: 0, description: Seconds after which what is unscored is missing.}
+    Record: {type: [boolean, "null"], default: true, description: "If false, the request is not recorded, and moves no adaptive weights."}
     Numbers: {type: [number, array], items: {type: number}}
     Conversation:
       description: Text, or messages in OpenAI's chat format.
@@ -260,6 +267,7 @@ components:
         id: {type: string}
         step: {type: integer}
         kappa: {type: number, description: GD²PO's weight for the group.}
+        pass_rate: {type: number, minimum: 0, maximum: 1, description: The share of the rollouts with a flag that passed.}
         weighting: {$ref: "#/components/schemas/Weighting"}
         rollouts: {type: array, items: {$ref: "#/components/schemas/Outcome"}}
     Weighting:
@@ -293,6 +301,14 @@ components:
       properties:
         reward: {type: [number, "null"], description: The weighted sum of the scores.}
         advantage: {type: number}
+        clip: {type: number, minimum: 0.01, maximum: 0.99, description: The rollout's own clip width.}
+        clip_terms:
+          type: object
+          description: What was added to clip_base.
+          required: [signal, difficulty]
+          properties: {signal: {type: number}, difficulty: {type: number}}
+        span_advantages: {$ref: "#/components/schemas/Spans", description: Advantages that cover the whole text.}
+        passed: {type: boolean, description: Present under pass_reward or clip unless nothing decides it.}
         kept: {type: boolean, description: "False if it was masked, filtered or unscorable."}
         failed_gate: {type: string}
         overlong_penalty: {type: number}
@@ -310,13 +326,7 @@ components:
         skipped: {type: boolean}
         unsettled: {type: boolean}
         evidence: {type: object}
-        spans:
-          type: array
-          description: Values for parts of the text, whose offsets count code points.
-          items:
-            type: object
-            required: [start, end, value]
-            properties: {start: {type: integer}, end: {type: integer}, value: {type: number}}
+        spans: {$ref: "#/components/schemas/Spans"}
         trajectories:
           type: array
           description: What other roles said, for a trainer that trains them too.
@@ -324,6 +334,13 @@ components:
             type: object
             required: [role, messages, reward]
             properties: {role: {type: string}, messages: {type: array, items: {type: object}}, reward: {type: number}}
+    Spans:
+      type: array
+      description: Values for parts of the text, whose offsets count code points.
+      items:
+        type: object
+        required: [start, end, value]
+        properties: {start: {type: integer}, end: {type: integer}, value: {type: number}}
     Reward:
       type: object
       required: [reward, missing, scores]

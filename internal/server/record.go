@@ -45,7 +45,7 @@ func (s *Server) storeIsDown() bool {
 }
 
 func (s *Server) record(c *call, r *store.Request) {
-	if s.Store == nil || len(r.Rows) == 0 {
+	if s.Store == nil || c.unrecorded || len(r.Rows) == 0 {
 		return
 	}
 	if s.storeIsDown() {

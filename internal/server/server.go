@@ -86,7 +86,11 @@ func New(c Config) *Server {
 
 	s.mux.Handle("GET /metrics", s.metrics.handler())
 	s.get("/v1/recipe", func(context.Context) ([]byte, error) {
-		return json.Marshal(map[string]any{"rewards": s.rewards, "estimator": c.Engine.Estimator()})
+		return json.Marshal(struct {
+			Estimator string          `json:"estimator"`
+			Rewards   []engine.Reward `json:"rewards"`
+			engine.Objectives
+		}{c.Engine.Estimator(), s.rewards, c.Engine.Objectives()})
 	})
 	document := sync.OnceValues(func() ([]byte, error) { return yaml.YAMLToJSON(openAPI) })
 	s.get("/openapi.json", func(context.Context) ([]byte, error) { return document() })

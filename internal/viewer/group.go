@@ -47,6 +47,7 @@ type rollout struct {
 	Cells             []cell // one for each column
 	Turns             []turn
 	Working           []step
+	Steps             []span // its span advantages
 }
 
 type cell struct {
@@ -136,9 +137,16 @@ func (s *site) group(run store.Run, recipe *recipe, seq int, line []byte, input 
 	p.drawBars()
 	p.Shown = p.Rollouts[from:min(from+width, n)]
 	for i := range p.Shown {
-		if p.Shown[i].Working = sums.working(from + i); !p.NoInput {
-			p.Shown[i].Turns = texts.turns(response(&input.Rollouts[from+i]))
+		r, given := &p.Shown[i], new(assay.Rollout)
+		if r.Working = sums.working(from + i); !p.NoInput {
+			given = &input.Rollouts[from+i]
+			r.Turns = texts.turns(response(given))
 		}
+		if r.Clip != nil && r.ClipTerms != nil {
+			formula := fmt.Sprintf("the base, %s for the advantage and %s for the pass rate", signed(r.ClipTerms.Signal), signed(r.ClipTerms.Difficulty))
+			r.Working = append(r.Working, step{"clip", formula, *r.Clip})
+		}
+		r.Steps = texts.spans(given, r.SpanAdvantages)
 	}
 	p.addEvidence(texts, input.Rollouts[min(from, len(input.Rollouts)):])
 	return p, nil
@@ -152,6 +160,9 @@ func (p *groupPage) summarise(i int, input *assay.Group) rollout {
 	}
 	if o.FailedGate != "" {
 		r.Remarks = append(r.Remarks, "failed "+o.FailedGate)
+	}
+	if o.Passed != nil && *o.Passed {
+		r.Remarks = append(r.Remarks, "passed")
 	}
 	if o.SNR != nil {
 		r.Remarks = append(r.Remarks, "conflict")

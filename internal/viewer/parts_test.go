@@ -40,3 +40,16 @@ func TestGroundedEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestObjectives(t *testing.T) {
+	s := newStore(t)
+	line := wire.Append(nil, assay.Result{ID: "g", PassRate: new(0.25), Rollouts: []assay.Outcome{{
+		Kept: true, Passed: new(true), Clip: new(0.23), ClipTerms: &assay.ClipTerms{Signal: -0.05, Difficulty: 0.08},
+		SpanAdvantages: []assay.Span{{Start: 0, End: 1, Value: 0.5}, {Start: 1, End: 4, Value: -1.5}},
+	}}})
+	check(t, s.Record(t.Context(), &store.Request{Rows: []store.Row{{Input: []byte(`{"responses": ["长one"]}`), Line: line}, {Line: line}}}))
+
+	wantWords(t, s, 200, "/runs/last/groups/0", "pass rate 0.25", "Rollout #1 passed", "−0.05 for the advantage and +0.08 for the pass rate 0.23",
+		"their advantages 长 characters 0–1 0.5 one characters 1–4 −1.5")
+	wantWords(t, s, 200, "/runs/last/groups/1", "their advantages characters 0–1 0.5")
+}

@@ -10,8 +10,8 @@ import (
 	"github.com/assay/assay/internal/jsonx"
 )
 
-// A Line is a result in JSON, with a gap for each rollout's advantage. The
-// gaps let it be encoded in parallel and long before whitening settles them.
+// A Line is a result in JSON, with a gap for each rollout's advantage and what
+// follows from it. The gaps let it be encoded in parallel and long before whitening settles them.
 // Once complete, it decodes to what encoding/json would make of the result.
 type Line struct {
 	Text *[]byte
@@ -25,18 +25,41 @@ func (l Line) Release() { lineBuffers.Put(l.Text) }
 
 // Complete appends the line with its gaps filled.
 func (l Line) Complete(b []byte, estimate advantage.Result) []byte {
-	return l.fill(b, func(i int) float64 { return estimate.Rollouts[i].Advantage })
+	return l.fill(b, func(b []byte, i int) []byte {
+		var o assay.Outcome
+		Settle(&o, &estimate, i)
+		return appendSettled(b, &o)
+	})
+}
+
+// Settle gives an outcome the fields that go in its gap, from rollout i of an estimate.
+func Settle(o *assay.Outcome, estimate *advantage.Result, i int) {
+	if o.Advantage = estimate.Rollouts[i].Advantage; estimate.Clips != nil {
+		clip := &estimate.Clips[i]
+		o.Clip, o.ClipTerms = &clip.Width, &assay.ClipTerms{Signal: clip.Signal, Difficulty: clip.Difficulty}
+	}
+	if estimate.Spans != nil {
+		o.SpanAdvantages = estimate.Spans[i]
+	}
+}
+
+func appendSettled(b []byte, o *assay.Outcome) []byte {
+	if b = appendOptional(jsonx.AppendFloat(b, o.Advantage), "clip", o.Clip); o.ClipTerms != nil {
+		b = jsonx.AppendFloat(append(b, `,"clip_terms":{"signal":`...), o.ClipTerms.Signal)
+		b = append(jsonx.AppendFloat(appendKey(b, "difficulty"), o.ClipTerms.Difficulty), '}')
+	}
+	return appendSpans(b, "span_advantages", o.SpanAdvantages)
 }
 
 // Draft returns the line with 0 in its gaps.
 func (l Line) Draft() []byte {
-	return l.fill(make([]byte, 0, len(*l.Text)+len(l.Gaps)), func(int) float64 { return 0 })
+	return l.fill(make([]byte, 0, len(*l.Text)+len(l.Gaps)), func(b []byte, _ int) []byte { return append(b, '0') })
 }
 
-func (l Line) fill(b []byte, advantage func(rollout int) float64) []byte {
+func (l Line) fill(b []byte, appendGap func(b []byte, rollout int) []byte) []byte {
 	start := 0
 	for i, gap := range l.Gaps {
-		b = jsonx.AppendFloat(append(b, (*l.Text)[start:gap]...), advantage(i))
+		b = appendGap(append(b, (*l.Text)[start:gap]...), i)
 		start = gap
 	}
 	return append(b, (*l.Text)[start:]...)
@@ -46,7 +69,7 @@ func (l Line) fill(b []byte, advantage func(rollout int) float64) []byte {
 func Append(b []byte, r assay.Result) []byte {
 	l := Encode(r)
 	defer l.Release()
-	return l.fill(b, func(i int) float64 { return r.Rollouts[i].Advantage })
+	return l.fill(b, func(b []byte, i int) []byte { return appendSettled(b, &r.Rollouts[i]) })
 }
 
 // Encode returns a result's line, without its advantages.
@@ -62,7 +85,7 @@ func Encode(r assay.Result) Line {
 	if r.Step != nil {
 		b = strconv.AppendInt(appendKey(b, "step"), *r.Step, 10)
 	}
-	if b = appendOptional(b, "kappa", r.Kappa); r.Weighting != nil {
+	if b = appendOptional(appendOptional(b, "kappa", r.Kappa), "pass_rate", r.PassRate); r.Weighting != nil {
 		b = appendWeighting(appendKey(b, "weighting"), r.Weighting)
 	}
 	b = append(b, `,"rollouts":[`...)
@@ -73,6 +96,9 @@ func Encode(r assay.Result) Line {
 		b = appendKey(appendNullable(append(b, `{"reward":`...), o.Reward), "advantage")
 		l.Gaps[i] = len(b)
 		b = strconv.AppendBool(appendKey(b, "kept"), o.Kept)
+		if o.Passed != nil {
+			b = strconv.AppendBool(appendKey(b, "passed"), *o.Passed)
+		}
 		b = appendText(b, "failed_gate", o.FailedGate)
 		if o.OverlongPenalty != 0 {
 			b = jsonx.AppendFloat(appendKey(b, "overlong_penalty"), o.OverlongPenalty)
@@ -118,13 +144,7 @@ func appendScore(b []byte, s assay.Score) []byte {
 	if len(s.Evidence) > 0 {
 		b = jsonx.AppendObject(appendKey(b, "evidence"), s.Evidence, appendEvidence)
 	}
-	if len(s.Spans) > 0 {
-		b = jsonx.AppendList(appendKey(b, "spans"), s.Spans, func(b []byte, span assay.Span) []byte {
-			b = strconv.AppendInt(append(b, `{"start":`...), int64(span.Start), 10)
-			b = strconv.AppendInt(appendKey(b, "end"), int64(span.End), 10)
-			return append(jsonx.AppendFloat(appendKey(b, "value"), span.Value), '}')
-		})
-	}
+	b = appendSpans(b, "spans", s.Spans)
 	if len(s.Trajectories) > 0 {
 		b = jsonx.AppendList(appendKey(b, "trajectories"), s.Trajectories, func(b []byte, t assay.Trajectory) []byte {
 			encoded, _ := t.MarshalJSON() // it has no way to fail
@@ -132,6 +152,17 @@ func appendScore(b []byte, s assay.Score) []byte {
 		})
 	}
 	return append(b, '}')
+}
+
+func appendSpans(b []byte, key string, spans []assay.Span) []byte {
+	if len(spans) == 0 {
+		return b
+	}
+	return jsonx.AppendList(appendKey(b, key), spans, func(b []byte, span assay.Span) []byte {
+		b = strconv.AppendInt(append(b, `{"start":`...), int64(span.Start), 10)
+		b = strconv.AppendInt(appendKey(b, "end"), int64(span.End), 10)
+		return append(jsonx.AppendFloat(appendKey(b, "value"), span.Value), '}')
+	})
 }
 
 // appendKey starts a member that is not its object's first.

@@ -43,6 +43,13 @@ class Score(_Score, total=False):
     trajectories: list[Trajectory]
 
 
+class ClipTerms(TypedDict):
+    """What the advantage and the group's pass rate added to the recipe's `clip_base`."""
+
+    signal: float
+    difficulty: float
+
+
 class _Rollout(TypedDict):
     reward: float | None
     advantage: float
@@ -53,6 +60,10 @@ class _Rollout(TypedDict):
 class Rollout(_Rollout, total=False):
     """What one rollout earned."""
 
+    passed: bool
+    clip: float
+    clip_terms: ClipTerms
+    span_advantages: list[Span]
     failed_gate: str
     overlong_penalty: float
     z: dict[str, float]
@@ -65,6 +76,7 @@ class Result(TypedDict, total=False):
     id: str
     step: int
     kappa: float
+    pass_rate: float
     rollouts: list[Rollout]
     line: int
     error: str
@@ -78,7 +90,7 @@ class Reward(TypedDict):
     scores: dict[str, float | None]
 
 
-class RecipeReward(TypedDict):
+class _RecipeReward(TypedDict):
     name: str
     type: str
     weight: float
@@ -86,8 +98,20 @@ class RecipeReward(TypedDict):
     groupwise: bool
 
 
-class Recipe(TypedDict):
-    """What the service scores by."""
+class RecipeReward(_RecipeReward, total=False):
+    """One reward. If it has `labels`, a response's first token must be one of them."""
 
+    labels: list[str]
+
+
+class _Recipe(TypedDict):
     rewards: list[RecipeReward]
     estimator: str
+
+
+class Recipe(_Recipe, total=False):
+    """What the service scores by."""
+
+    pass_reward: str
+    clip: str
+    span_reward: str

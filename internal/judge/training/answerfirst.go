@@ -21,8 +21,11 @@ type AnswerFirst struct {
 
 const labelShare = 0.7
 
+// FirstLabels implements [reward.LabelFirst].
+func (s *AnswerFirst) FirstLabels() []string { return s.Labels }
+
 // New implements [reward.Settings].
-func (s *AnswerFirst) New(reward.Env) (assay.Scorer, error) {
+func (s *AnswerFirst) New(env reward.Env) (assay.Scorer, error) {
 	form := Form(*s)
 	if len(form.Labels) < 2 {
 		return nil, settings.Errorf("labels", "give at least 2")
@@ -39,7 +42,7 @@ func (s *AnswerFirst) New(reward.Env) (assay.Scorer, error) {
 	}
 	return reward.Rule(func(g *assay.Group) (func(*assay.Rollout) assay.Score, error) {
 		want, err := form.readGold(g.Reference)
-		return func(r *assay.Rollout) assay.Score { return form.score(r.Text, want) }, err
+		return func(r *assay.Rollout) assay.Score { return form.score(r.Text, want, env.Stepwise) }, err
 	}), nil
 }
 
@@ -108,7 +111,9 @@ func plain(value string) string {
 	return value
 }
 
-func (f Form) score(text string, want gold) assay.Score {
+// score gives a span to the label and to each checkpoint with a true value. If
+// stepwise, the other checkpoints get one too, which earns what the label did.
+func (f Form) score(text string, want gold, stepwise bool) assay.Score {
 	trace, err := f.Parse(text)
 	if err != nil {
 		return reward.Wrong("bad format: " + err.Error())
@@ -124,14 +129,17 @@ func (f Form) score(text string, want gold) assay.Score {
 	}
 	value := mark(trace.Label, trace.Label.Value == want.label)
 	reason := fmt.Sprintf("label %s, want %s", trace.Label.Value, want.label)
-	var right float64
+	var right, known float64
 	checkpoints := assay.Evidence{}
 	for k, p := range trace.Checkpoints {
 		if checkpoints[f.Checkpoints[k]] = reward.Excerpt(p.Value); want.checkpoints[k] != "" {
 			right += mark(p, plain(p.Value) == want.checkpoints[k])
+			known++
+		} else if stepwise {
+			mark(p, trace.Label.Value == want.label)
 		}
 	}
-	if known := float64(len(spans) - 1); known > 0 {
+	if known > 0 {
 		value += (1 - labelShare) * (right/known - value)
 		reason += fmt.Sprintf("; %g of %g checkpoints right", right, known)
 	}
