@@ -8,9 +8,8 @@ import copy
 from statistics import fmean
 
 import torch
-from torch import Tensor, nn
-
 from assay_rl.losses import calibration_loss
+from torch import Tensor, nn
 
 from ._relevance import (
     OTHER_S,

@@ -8,10 +8,9 @@ $ASSAY_REFERENCE_DIR. docs/grader-losses.md has the results.
 import functools
 
 import torch
+from assay_rl.losses import distillation_loss
 from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
-from assay_rl.losses import distillation_loss
 
 from ._relevance import (
     GRADES,

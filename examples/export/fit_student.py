@@ -1,6 +1,8 @@
 """Fits a small head on sentence embeddings to the rows of `assay export targets`.
 
 python fit_student.py targets.jsonl
+
+It needs assay-rl, torch, transformers and datasets.
 """
 
 import sys
@@ -9,26 +11,13 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from assay_rl.losses import distillation_loss
 from datasets import load_dataset
-from torch.nn.functional import cross_entropy, kl_div, normalize
+from torch.nn.functional import normalize
 from transformers import AutoModel, AutoTokenizer
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-TEMPERATURE = 2.0
-GOLD_WEIGHT = 0.5
 UNKNOWN = -100
-
-
-def divergence(logits_rg: torch.Tensor, teacher_rg: torch.Tensor, t: float = 1) -> torch.Tensor:
-    """KL(teacher ‖ student), both softened by t. The axes are row and grade."""
-    softened_rg = normalize(teacher_rg ** (1 / t), p=1, dim=-1)
-    return kl_div((logits_rg / t).log_softmax(-1), softened_rg, reduction="batchmean")
-
-
-def loss(logits_rg: torch.Tensor, teacher_rg: torch.Tensor, gold_r: torch.Tensor) -> torch.Tensor:
-    """For a language model, the logits are those of the grades' tokens at the first position."""
-    on_gold = cross_entropy(logits_rg, gold_r, ignore_index=UNKNOWN, reduction="none").mean()
-    return TEMPERATURE**2 * divergence(logits_rg, teacher_rg, TEMPERATURE) + GOLD_WEIGHT * on_gold
 
 
 def embed(texts: list[str]) -> torch.Tensor:
@@ -62,18 +51,18 @@ def fit(path: str, encode: Callable[[list[str]], torch.Tensor] = embed) -> dict[
     head = torch.nn.Linear(x.shape[1], len(grades))
     for parameter in head.parameters():
         torch.nn.init.zeros_(parameter)
-    before = divergence(head(x[held]), teacher[held]).item()
+    before = distillation_loss(head(x[held]), teacher[held], temperature=1).item()
     optimiser = torch.optim.AdamW(head.parameters(), lr=0.01, weight_decay=1)
     for _ in range(300):
         optimiser.zero_grad()
-        torch.autograd.backward(loss(head(x[~held]), teacher[~held], gold[~held]))
+        torch.autograd.backward(distillation_loss(head(x[~held]), teacher[~held], gold[~held]))
         optimiser.step()
 
     logits, said = head(x[held]), teacher.argmax(-1)
     return {
         "held_out": int(held.sum()),
         "kl_before": before,
-        "kl_after": divergence(logits, teacher[held]).item(),
+        "kl_after": distillation_loss(logits, teacher[held], temperature=1).item(),
         "agreement": (logits.argmax(-1) == said[held]).float().mean().item(),
         "majority": (said[~held].mode().values == said[held]).float().mean().item(),
     }

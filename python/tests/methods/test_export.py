@@ -218,12 +218,3 @@ def test_targets_distil(assay):
     report = runpy.run_path(str(EXAMPLE / "fit_student.py"))["fit"]("targets.jsonl", count_words)
     assert report["kl_after"] < report["kl_before"] / 3
     assert report["agreement"] > 0.9 > report["majority"]
-
-
-def test_the_distillation_loss():
-    student = runpy.run_path(str(EXAMPLE / "fit_student.py"))
-    logits, teacher = torch.zeros(1, 3), torch.tensor([[0.9, 0.1, 0]])
-    # At T = 2 the teacher is 3/4, 1/4 and 0, and the student a third each.
-    soft = 4 * (0.75 * math.log(2.25) + 0.25 * math.log(0.75))
-    for gold, want in [(student["UNKNOWN"], soft), (0, soft + 0.5 * math.log(3))]:
-        assert student["loss"](logits, teacher, torch.tensor([gold])).item() == pytest.approx(want)
