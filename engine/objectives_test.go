@@ -67,12 +67,12 @@ func TestElasticClip(t *testing.T) {
 		string(text): "true 0.3655 false 0.2288 false 0.2288 false 0.2288 ",
 		strings.Replace(string(text), "signed", "signed, clip_signal: 0, clip_difficulty: 0", 1): "true 0.2000 false 0.2000 false 0.2000 false 0.2000 ",
 	} {
-		var got string
+		var got strings.Builder
 		for _, o := range score(t, recipe, nil, row) {
-			got += fmt.Sprintf("%v %.4f ", *o.Passed, *o.Clip)
+			fmt.Fprintf(&got, "%v %.4f ", *o.Passed, *o.Clip)
 		}
-		if got != want {
-			t.Errorf("got %s, want %s", got, want)
+		if got.String() != want {
+			t.Errorf("got %s, want %s", &got, want)
 		}
 	}
 }
@@ -96,21 +96,21 @@ func TestStepwiseJudge(t *testing.T) {
 			"0-1:1.155 1-16:1.155 16-33:1.155 | 0-1:-0.577 1-3:-0.577 | 0-0:-0.577 0-0:-0.577 | "},
 		"a bad reference": {"9", []string{right, right}, "| | "},
 	} {
-		var got string
+		var got strings.Builder
 		for _, o := range score(t, recipe, always(1), fmt.Sprintf(`{"reference": %s, "responses": [%s]}`, c.reference, strings.Join(c.responses, ","))) {
 			for _, span := range o.SpanAdvantages {
-				got += fmt.Sprintf("%d-%d:%.3f ", span.Start, span.End, span.Value)
+				fmt.Fprintf(&got, "%d-%d:%.3f ", span.Start, span.End, span.Value)
 			}
-			got += "| "
+			got.WriteString("| ")
 		}
-		if got != c.want {
-			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		if got.String() != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, &got, c.want)
 		}
 	}
 }
 
 func TestSpanRewardWithoutSpans(t *testing.T) {
-	e := build(t, "rewards: {a: {type: judge}}\nadvantage: {span_reward: a}", always(1))
+	e := build(t, "rewards: {a: {type: judge}}\nadvantage: {span_reward: a}", always(0))
 	if got := streamed(t, e, groups(t, `{"responses": ["x", "y"]}`), io.Discard).Warnings; !strings.Contains(fmt.Sprint(got), "No score of a has spans") {
 		t.Errorf("the warnings are %q", got)
 	}
