@@ -94,7 +94,9 @@ class BiasProbe(nn.Module):  # type: ignore[misc, unused-ignore]
 
     def forward(self, chosen: Tensor, rejected: Tensor) -> Tensor:
         """Gives log q [B, C] from the representations, each [B, D]."""
-        return _log_q(self._pair(chosen, rejected), *(each.detach() for each in self.parameters()))
+        x = self._pair(chosen, rejected)
+        with _no_autocast(x):
+            return _log_q(x, *(each.detach() for each in self.parameters()))
 
     def fit(self, chosen: Tensor, rejected: Tensor, labels: Tensor) -> None:
         """Takes `steps` steps on the cross-entropy of `labels` [B], with the pairs held still."""
@@ -102,7 +104,7 @@ class BiasProbe(nn.Module):  # type: ignore[misc, unused-ignore]
         _check_labels(labels, len(x))
         finite = x.isfinite().all(1)
         x, count = x.masked_fill(~finite[:, None], 0), finite.sum().clamp(min=1)
-        with torch.enable_grad():
+        with torch.enable_grad(), _no_autocast(x):
             for _ in range(self.steps):
                 losses = F.nll_loss(_log_q(x, *self.parameters()), labels.long(), reduction="none")
                 ((losses * finite).sum() / count).backward()
@@ -126,11 +128,14 @@ class BiasProbe(nn.Module):  # type: ignore[misc, unused-ignore]
 
 
 def _log_q(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
-    # Steps of 1e-4 vanish when weights are rounded to bfloat16, and autocast caches its copies.
+    return _precise(F.linear(F.linear(x, w1, b1).relu(), w2, b2)).log_softmax(1)
+
+
+def _no_autocast(x: Tensor) -> Any:
+    """Steps of 1e-4 vanish when weights are rounded to bfloat16, and autocast caches its copies."""
     kind = x.device.type
     may_cast = torch.amp.is_autocast_available(kind)
-    with torch.autocast(kind, enabled=False) if may_cast else contextlib.nullcontext():
-        return _precise(F.linear(F.linear(x, w1, b1).relu(), w2, b2)).log_softmax(1)
+    return torch.autocast(kind, enabled=False) if may_cast else contextlib.nullcontext()
 
 
 def _layer(inputs: int, outputs: int, generator: torch.Generator) -> tuple[Tensor, Tensor]:
