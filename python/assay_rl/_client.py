@@ -107,10 +107,18 @@ class Assay:
         return _results(self._call("/v1/score", self._body(_batch(groups), step, run)))
 
     def advantages(
-        self, groups: Iterable[_Group], *, step: int | None = None, run: str | None = None
+        self,
+        groups: Iterable[_Group],
+        *,
+        step: int | None = None,
+        run: str | None = None,
+        record: bool = True,
     ) -> list[Result]:
-        """Like `score`, but by arithmetic alone, from each response's `rewards` and `tokens`."""
-        return _results(self._call("/v1/advantages", self._body(_batch(groups), step, run)))
+        """Like `score`, but by arithmetic alone, from each response's `rewards` and `tokens`.
+
+        Without `record`, nothing is stored and no adaptive weight moves.
+        """
+        return _results(self._call("/v1/advantages", self._body(_batch(groups, record), step, run)))
 
     def reward(
         self,
@@ -140,10 +148,16 @@ class Assay:
         return _results(await self._acall("/v1/score", self._body(_batch(groups), step, run)))
 
     async def aadvantages(
-        self, groups: Iterable[_Group], *, step: int | None = None, run: str | None = None
+        self,
+        groups: Iterable[_Group],
+        *,
+        step: int | None = None,
+        run: str | None = None,
+        record: bool = True,
     ) -> list[Result]:
         """`advantages` on asyncio."""
-        return _results(await self._acall("/v1/advantages", self._body(_batch(groups), step, run)))
+        body = self._body(_batch(groups, record), step, run)
+        return _results(await self._acall("/v1/advantages", body))
 
     async def areward(
         self,
@@ -457,10 +471,10 @@ def _recipe_file(recipe: str | dict[str, Any]) -> Iterator[str]:
         Path(name).unlink(missing_ok=True)
 
 
-def _batch(groups: Iterable[_Group]) -> dict[str, Any]:
+def _batch(groups: Iterable[_Group], record: bool = True) -> dict[str, Any]:
     if isinstance(groups, Mapping | str):
         raise TypeError("groups is a list of groups: put a single one in brackets")
-    return {"groups": list(groups)}
+    return {"groups": list(groups)} | ({} if record else {"record": False})
 
 
 def _results(reply: dict[str, Any]) -> list[Result]:

@@ -1,6 +1,9 @@
 """ETR, ConSPO, CLIPO and Stepwise in real TRL, held to TRL's own loss and to their formulas."""
 
 import functools
+import json
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,8 +19,7 @@ from two_processes import run_two_processes
 
 from assay_rl import Assay
 from assay_rl.losses import CLIPO, ETR, ConSPO, ContrastiveHead, Stepwise, clipped_loss
-from assay_rl.trainers._trl_groups import Sample
-from assay_rl.trainers._trl_objectives.spans import token_ranges
+from assay_rl.trainers._spans import token_ranges
 from assay_rl.trainers.trl import reward_functions
 
 PROMPTS = "qqqqrrrrssss"
@@ -172,6 +174,14 @@ def test_with_its_terms_at_zero_an_objective_is_trls_own(objective, keys):
     assert logged(trainer) == pytest.approx(logged(trls_own()), abs=1e-6)
 
 
+def test_reward_functions_refuse_a_key_that_only_an_objective_reads():
+    with (
+        Assay(support.recipe(clip="signed"), store="none") as assay,
+        pytest.raises(ValueError, match="`clip` would have no effect: use AssayGRPOTrainer"),
+    ):
+        reward_functions(assay, support.config())
+
+
 SPANS, PASS = {"span_reward": "trace"}, {"pass_reward": "trace"}
 
 
@@ -235,6 +245,14 @@ def test_a_token_belongs_to_the_span_that_it_starts_in(whole, text, ends, expect
     core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(False), decoders.ByteLevel()
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=core)
     reply = [{"role": "assistant", "content": text}]
-    sample = Sample({}, "", reply, tokenizer.encode(whole), 0, False, {})
+    ids = tokenizer.encode(whole)
     spans = [{"start": a, "end": b} for a, b in zip([0, *ends], ends, strict=False)]
-    assert [(r.start, r.stop) for r in token_ranges(tokenizer, sample, spans)] == expected
+    assert [(r.start, r.stop) for r in token_ranges(tokenizer, ids, reply, spans)] == expected
+
+
+def test_clipo_records_each_rollout_once():
+    with Assay(support.recipe(**PASS), store="store", run="once") as assay:
+        support.build(assay, objective=CLIPO()).train()
+    command = [os.environ["ASSAY_BINARY"], "runs", "--store", "store", "--json"]
+    runs = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert [run["rollouts"] for run in json.loads(runs)] == [12]

@@ -32,6 +32,8 @@ class CLIPO(Objective):
                 f"CLIPO adds to the reward {self._verifier!r}, which is a gate and so earns "
                 "nothing: name an ordinary reward as `pass_reward`"
             )
+        if "positions balanced" in recipe["estimator"]:
+            raise ValueError("CLIPO would undo `balance_positions`: leave one of them out")
         size = trainer.model.get_output_embeddings().in_features
         head = losses.ContrastiveHead(size, settings, trainer.args.seed)
         self._head = head.to(trainer.accelerator.device)
@@ -106,6 +108,7 @@ class CLIPO(Objective):
             [{"responses": [response(each) for each in result["rollouts"]]} for result in results],
             step=trainer.state.global_step,
             run=run_name(assay, trainer.model.training),
+            record=False,
         )
 
     def state_dict(self) -> dict[str, Any]:
