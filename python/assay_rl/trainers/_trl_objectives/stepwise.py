@@ -2,7 +2,7 @@
 
 import functools
 import random
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 from assay_rl import Recipe, losses
 from assay_rl.trainers import _trl_roles
 from assay_rl.trainers._shared import rollouts_of
+from assay_rl.trainers._spans import label_tokens, place_spans
 from assay_rl.trainers._trl_objectives.hooks import (
     Generation,
     Inputs,
@@ -19,7 +20,6 @@ from assay_rl.trainers._trl_objectives.hooks import (
     loss_mask,
     require_key,
 )
-from assay_rl.trainers._trl_objectives.spans import token_ranges
 from assay_rl.trainers._trl_ranks import own_part
 
 _TOKENWISE_LOSSES = ("dapo", "grpo", "bnpo", "dr_grpo", "cispo", "sapo")
@@ -45,8 +45,7 @@ class Stepwise(Objective):
             raise ValueError("Stepwise has no experts: give some rows, or set sft_weight=0")
         self._settings = settings
         self._size = settings.batch_size or args.per_device_train_batch_size
-        [reward] = (each for each in recipe["rewards"] if each["name"] == recipe["span_reward"])
-        labels = _label_tokens(trainer._tokenizer, reward.get("labels", ()))
+        labels = label_tokens(trainer._tokenizer, recipe)
         rows = settings.experts if settings.sft_weight else ()
         self._experts = [_expert(trainer, row, i, labels) for i, row in enumerate(rows)]
         self._step, self._passes = -1, 0
@@ -56,18 +55,12 @@ class Stepwise(Objective):
         advantages, in_label, failure = torch.zeros(mask.shape), torch.zeros(mask.shape), None
         rollouts = own_part(rollouts_of(generation.results))
         for row, (rollout, sample) in enumerate(zip(rollouts, generation.samples, strict=True)):
-            advantages[row] = rollout["advantage"]
-            spans = rollout.get("span_advantages", [])
+            into = advantages[row], in_label[row]
             try:
-                ranges = token_ranges(self.trainer._tokenizer, sample, spans) if spans else []
+                place_spans(self.trainer._tokenizer, sample.ids, sample.completion, rollout, *into)
             except ValueError as error:
                 failure = str(error)
                 break
-            # Spans cover the text in order, and the last one's advantage reaches the stop token.
-            for span, tokens in zip(spans, ranges, strict=True):
-                advantages[row, tokens.start :] = span["value"]
-            for tokens in ranges[:1]:
-                in_label[row, tokens.start : tokens.stop] = 1
         if failures := [each for each in gather_object([failure]) if each]:
             raise ValueError(f"Stepwise cannot place the spans: {failures[0]}")
 
@@ -122,15 +115,6 @@ class Stepwise(Objective):
 @functools.lru_cache(maxsize=2)
 def _order(count: int, seed: int, epoch: int) -> list[int]:
     return random.Random(f"{seed} {epoch}").sample(range(count), count)
-
-
-def _label_tokens(tokenizer: Any, labels: Sequence[str]) -> set[int]:
-    tokens = set()
-    for label in labels:
-        if len(ids := tokenizer.encode(label, add_special_tokens=False)) != 1:
-            raise ValueError(f"the label {label!r} is {len(ids)} tokens: choose one that is one")
-        tokens.add(ids[0])
-    return tokens
 
 
 def _expert(trainer: Any, row: Mapping[str, Any], index: int, labels: set[int]) -> _Expert:

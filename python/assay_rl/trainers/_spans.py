@@ -4,18 +4,49 @@ import bisect
 from collections.abc import Sequence
 from typing import Any
 
-from assay_rl import Span
-from assay_rl.trainers._trl_groups import Sample
+from assay_rl import Recipe, Rollout, Span
+
+Completion = str | list[dict[str, Any]]
 
 
-def token_ranges(tokenizer: Any, sample: Sample, spans: Sequence[Span]) -> list[range]:
+def label_tokens(tokenizer: Any, recipe: Recipe) -> set[int]:
+    """Gives the labels of the recipe's `span_reward`, and refuses one that is not one token."""
+    [reward] = (each for each in recipe["rewards"] if each["name"] == recipe["span_reward"])
+    tokens = set()
+    for label in reward.get("labels", ()):
+        if len(ids := tokenizer.encode(label, add_special_tokens=False)) != 1:
+            raise ValueError(f"the label {label!r} is {len(ids)} tokens: choose one that is one")
+        tokens.add(ids[0])
+    return tokens
+
+
+def place_spans(
+    tokenizer: Any,
+    ids: Sequence[int],
+    text: Completion,
+    rollout: Rollout,
+    advantages: Any,
+    in_label: Any,
+) -> None:
+    """Fills two rows of tensors: with each token's advantage, and with 1 over the first span."""
+    advantages[:] = rollout["advantage"]
+    if spans := rollout.get("span_advantages"):
+        ranges = token_ranges(tokenizer, ids, text, spans)
+        # Spans cover the text in order, and the last one's advantage reaches the stop token.
+        for span, tokens in zip(spans, ranges, strict=True):
+            advantages[tokens.start :] = span["value"]
+        in_label[ranges[0].start : ranges[0].stop] = 1
+
+
+def token_ranges(
+    tokenizer: Any, ids: Sequence[int], text: Completion, spans: Sequence[Span]
+) -> list[range]:
     """Gives the tokens that start within each span. One across two thus belongs to the earlier.
 
     The ids are decoded, since encoding the text again need not give what was sampled.
     """
-    ids = list(sample.ids)
+    ids = list(ids)
     whole = tokenizer.decode(ids, skip_special_tokens=True)
-    text = sample.completion
     if not isinstance(text, str):
         text = next(
             (m.get("content") or "" for m in reversed(text) if m["role"] == "assistant"), ""
