@@ -178,6 +178,13 @@ def test_rejected_group_stops_the_step():
         slime.advantages(arguments(), [Sample("4") for _ in range(1025)])
 
 
+def test_a_key_that_only_a_loss_reads_is_refused():
+    recipe = "rewards: {correct: {type: math}}\nadvantage: {estimator: grpo, clip: signed}"
+    for hook, group_rm in ((reward, False), (reward, True), (slime.advantages, False)):
+        with pytest.raises(ValueError, match="`clip` would have no effect"):
+            hook(arguments(recipe, group_rm=group_rm), [Sample("4")])
+
+
 def test_settings(monkeypatch):
     assert slime.advantages(arguments(), []) == ([], [])
     with pytest.raises(ValueError, match="--normalize-advantages"):

@@ -70,6 +70,15 @@ def recipe_of(assay: Assay) -> Recipe:
     return assay.describe()
 
 
+def refuse_objectives(recipe: Recipe, instead: str) -> None:
+    """For adapters with no say in the loss: refuses the recipe's keys that only a loss reads."""
+    for key in ("clip", "span_reward", "pass_reward"):
+        if recipe.get(key):
+            raise ValueError(
+                f"the recipe's `{key}` would have no effect: use {instead}, or leave the key out"
+            )
+
+
 def text_prompt(prompt: Any) -> Any:
     """Leaves images, audio and video out of a conversation: trainers hold them as objects."""
     if isinstance(prompt, str) or prompt is None:

@@ -55,6 +55,7 @@ def advantages(args: Any, samples: Sequence[Any]) -> tuple[list[float], list[flo
     rollouts = [parts for group in groups.values() for parts in group]
 
     assay = _client(args)
+    _check_recipe(assay)
     rows = [_group(group) for group in groups.values()]
     if all(_SCORES in (parts[-1].metadata or {}) for parts in rollouts):
         responses = [response for row in rows for response in row["responses"]]
@@ -78,6 +79,7 @@ async def _rewards(args: Any, rollouts: list[_Parts], *, whole_group: bool) -> l
     deferred = getattr(args, "custom_reward_post_process_path", None) == f"{__name__}.advantages"
     if not (deferred or whole_group):
         reply = await assay.areward(group, on_missing=on_missing, on_failed_gate=on_failed_gate)
+        _check_recipe(assay)
         return [_keyed(args, reply["reward"])]
 
     if deferred:
@@ -85,6 +87,7 @@ async def _rewards(args: Any, rollouts: list[_Parts], *, whole_group: bool) -> l
         # These numbers now reach only logs, filters and evaluation, so a gap need not stop the run.
         on_missing = math.nan if on_missing is None else on_missing
     outcomes = _shared.rollouts_of(await assay.ascore([group]))
+    _check_recipe(assay)
     compares = any(each["groupwise"] for each in _shared.recipe_of(assay)["rewards"])
     if deferred and (whole_group or not compares):
         for parts, outcome in zip(rollouts, outcomes, strict=True):
@@ -173,6 +176,11 @@ def _client(args: Any) -> Assay:
         options["store"] = None
     options |= {name: _number(args, name) for name in ("deadline", "patience")}
     return _shared.client({name: value for name, value in options.items() if value is not None})
+
+
+def _check_recipe(assay: Assay) -> None:
+    """Blocks once, so a coroutine calls it only when the server has answered."""
+    _shared.refuse_objectives(_shared.recipe_of(assay), "an objective in TRL or verl")
 
 
 def _setting(args: Any, name: str) -> Any:

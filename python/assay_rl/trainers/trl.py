@@ -12,7 +12,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from assay_rl import Assay, Recipe, Result, Rollout
-from assay_rl.trainers._shared import metrics, require_hook, require_version, rollouts_of
+from assay_rl.trainers._shared import (
+    metrics,
+    refuse_objectives,
+    require_hook,
+    require_version,
+    rollouts_of,
+)
 
 # Before the imports, so that an absent or unsupported TRL is what the error reports.
 require_version("trl", at_least="1.16", below="1.21")
@@ -234,6 +240,7 @@ def reward_functions(
     """
     _refuse_dropped_columns(args)
     recipe = on_first_rank(assay.describe)
+    refuse_objectives(recipe, "AssayGRPOTrainer with an objective")
     if gates := [reward["name"] for reward in recipe["rewards"] if reward["gate"]]:
         raise ValueError(
             f"{gates[0]!r} is a gate, which TRL's arithmetic cannot rank below the rest: "

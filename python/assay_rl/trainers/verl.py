@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from assay_rl import Assay
-from assay_rl.trainers._shared import client, recipe_of
+from assay_rl.trainers._shared import client, recipe_of, refuse_objectives
 
 __all__ = ["compute_score"]
 
@@ -44,6 +44,7 @@ async def compute_score(
         group["prompt"] = extra_info[prompt_field]
     assay = client(options)
     reply = await assay.areward(group, on_missing=on_missing, on_failed_gate=on_failed_gate)
+    refuse_objectives(recipe_of(assay), "trainer_mode=assay with +assay.objective")
     return _reward_info(assay, reply["reward"], reply["missing"], reply["scores"])
 
 
