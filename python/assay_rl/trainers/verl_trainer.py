@@ -5,11 +5,11 @@ whole, so rewards can compare rollouts and a missing score stays missing.
 """
 
 import collections
-from dataclasses import dataclass
+import functools
+import statistics
 from typing import Any
 
-from assay_rl import Result
-from assay_rl.trainers import _shared
+from assay_rl.trainers import _shared, _spans
 from assay_rl.trainers.verl import _reward_info, _scored_later
 
 _shared.require_version("verl", "0.9.1", "0.10")
@@ -18,7 +18,10 @@ import torch  # noqa: E402
 import transfer_queue as tq  # noqa: E402
 from verl.trainer.ppo.v1 import PPOTrainerSync, register_trainer  # noqa: E402
 from verl.trainer.ppo.v1.replay_buffer import ReplayBuffer  # noqa: E402
+from verl.utils.config import omega_conf_to_dataclass  # noqa: E402
 from verl.utils.tensordict_utils import list_of_dict_to_tensordict  # noqa: E402
+
+from assay_rl.trainers import _verl_objectives as objectives  # noqa: E402
 
 _shared.require_hook(PPOTrainerSync, "_compute_advantage", ["batch", "metrics"])
 _shared.require_hook(ReplayBuffer, "sample", ["global_steps", "partition_id", "batch_size"])
@@ -38,14 +41,6 @@ _FIELDS = [
 ]
 
 
-@dataclass
-class _Scored:
-    """A batch's results, and for each rollout in them, its rows of the batch."""
-
-    results: list[Result]
-    rows: list[list[int]]
-
-
 @register_trainer("assay")
 class _AssayTrainer(PPOTrainerSync):  # type: ignore[misc]
     def __init__(self, config: Any) -> None:
@@ -56,7 +51,7 @@ class _AssayTrainer(PPOTrainerSync):  # type: ignore[misc]
             {key: value for key, value in options.items() if key not in _ONE_ROLLOUT_OPTIONS}
         )
         # A bad recipe or URL should stop the run before any model is loaded.
-        _shared.recipe_of(self._assay)
+        self._objectives = objectives.chosen(config, _shared.recipe_of(self._assay))
 
         function.path, function.name = _FUNCTION, _scored_later.__name__
         # verl takes every other name for an asynchronous mode.
@@ -76,21 +71,51 @@ class _AssayTrainer(PPOTrainerSync):  # type: ignore[misc]
 
         self.replay_buffer.sample = sample_and_score
 
+    def on_init_end(self) -> None:
+        if self._objectives.stepwise:
+            _spans.label_tokens(self.tokenizer, _shared.recipe_of(self._assay))
+        if self._objectives.etr:
+            actor = omega_conf_to_dataclass(self.config.actor_rollout_ref.actor)
+            self.actor_rollout_wg.set_loss_fn(functools.partial(objectives.etr_loss, config=actor))
+        super().on_init_end()
+
     def _compute_advantage(self, batch: Any, metrics: dict[str, Any]) -> Any:
         scored = self._score(batch)
         metrics.update(_shared.metrics(scored.results))
         # The parent also does rollout correction, which may change the masks.
         batch = super()._compute_advantage(batch, metrics)
 
-        advantages = [0.0] * len(batch.keys)
-        for rollout, rows in zip(_shared.rollouts_of(scored.results), scored.rows, strict=True):
-            for row in rows:
-                advantages[row] = rollout["advantage"]
-        masks = _read(batch, ["response_mask"])["response_mask"]
-        tokens = [mask.float() * value for mask, value in zip(masks, advantages, strict=True)]
-        return _write(batch, {"advantages": tokens, "returns": tokens})
+        tokens = self._token_advantages(batch, scored, metrics)
+        columns = {"advantages": tokens, "returns": tokens}
+        if self._objectives.etr:
+            widths = scored.by_row("clip", len(batch.keys))
+            columns[objectives.CLIP_FIELD] = list(torch.tensor(widths, dtype=torch.float32))
+            metrics["assay/etr/clip"] = statistics.fmean(widths[rows[0]] for rows in scored.rows)
+        return _write(batch, columns)
 
-    def _score(self, batch: Any, run: str | None = None) -> _Scored:
+    def _token_advantages(
+        self, batch: Any, scored: objectives.Scored, metrics: dict[str, Any]
+    ) -> objectives.Tensors:
+        masks = _read(batch, ["response_mask"])["response_mask"]
+        if stepwise := self._objectives.stepwise:
+            responses = _read(batch, ["responses"])["responses"]
+            return objectives.span_advantages(stepwise, scored, self.tokenizer, responses, masks)
+        if conspo := self._objectives.conspo:
+            settings = self.config.actor_rollout_ref
+            if len(masks) > (size := settings.actor.ppo_mini_batch_size * settings.rollout.n):
+                raise ValueError(
+                    f"assay.objective=conspo needs one optimiser step a batch, but this one has "
+                    f"more rows than the {size} of a step: give each rollout one row"
+                )
+            logps = _read(batch, ["old_log_probs"])["old_log_probs"]
+            progress = (self.global_steps - 1) / self.total_training_steps
+            tokens, figures = objectives.credits(conspo, scored, logps, masks, progress)
+            metrics.update(figures)
+            return tokens
+        advantages = scored.by_row("advantage", len(masks))
+        return [mask.float() * value for mask, value in zip(masks, advantages, strict=True)]
+
+    def _score(self, batch: Any, run: str | None = None) -> objectives.Scored:
         """Scores the batch, and puts the rewards where verl's charts and dumps read them."""
         columns = _read(batch, _FIELDS)
         groups = _rows_by_group(batch)
@@ -99,7 +124,7 @@ class _AssayTrainer(PPOTrainerSync):  # type: ignore[misc]
             step=self.global_steps,
             run=run,
         )
-        scored = _Scored(results, [rows for rollouts in groups.values() for rows in rollouts])
+        scored = objectives.Scored(results, [rows for each in groups.values() for rows in each])
 
         rollouts = _shared.rollouts_of(results)
         scores = [torch.zeros(len(mask)) for mask in columns["response_mask"]]
