@@ -16,7 +16,7 @@ from .harness import Experiment, Figures, Trial
 SIZE, GROUP = 64, 16
 SIGNAL = 3.0  # the direction's length, where the offset and the noise are standard normal
 LUCKY = 0.2  # of the rollouts that pass
-STEPS, PROMPTS, TEST_PROMPTS = 300, 16, 400
+STEPS, PROMPTS, TEST_PROMPTS = 200, 16, 400
 UNTRAINED, TRAINED = "Untrained", "Trained"
 
 
