@@ -60,7 +60,8 @@ class CLIPO(Objective):
 
     def _mean_states(self, generation: Generation, mask: torch.Tensor) -> torch.Tensor:
         """Gives the last layer's mean over each local completion: [B, D]."""
-        model, means = self.trainer.model, []
+        model = self.trainer.model
+        means: list[torch.Tensor] = []
 
         def pool(_module: Any, _inputs: Any, output: Any) -> None:
             states = output.last_hidden_state[:, -mask.size(1) :]
