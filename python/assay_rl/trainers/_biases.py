@@ -60,7 +60,7 @@ def _text(row: Mapping[str, Any], side: str) -> str:
         raise ValueError(f"this bias reads the text of {side!r}: add it, or name a column as bias")
     if isinstance(said, str):
         return said
-    texts = []
+    texts: list[str] = []
     for content in (turn.get("content") or "" for turn in said if turn["role"] == "assistant"):
         texts += [content] if isinstance(content, str) else [p.get("text") or "" for p in content]
     return "\n".join(texts)
