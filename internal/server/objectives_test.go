@@ -33,6 +33,27 @@ func TestObjectivesAreServedAndReplayed(t *testing.T) {
 	r.has(r.do(400, "POST /v1/advantages", `{"groups": [], "record": "no"}`), "record: want true or false")
 }
 
+func TestOneNumberRoutesWarnOnceOfObjectives(t *testing.T) {
+	for path, body := range map[string]string{
+		"/slime":     `{"prompt": "?", "response": "4", "label": 4}`,
+		"/openrlhf":  `{"prompts": ["?"], "query": ["?4"], "labels": [4]}`,
+		"/v1/reward": `{"group": {"reference": 4, "responses": ["4"]}}`,
+	} {
+		r := start(t, "rewards: {a: {type: math}}\nadvantage: {estimator: grpo, clip: signed, span_reward: a}", options{})
+		r.do(200, "POST /v1/score", `{"groups": [{"reference": 4, "responses": ["4", "5"]}]}`)
+		if strings.Contains(r.logs(), "has no effect") {
+			t.Errorf("/v1/score warned: %s", r.logs())
+		}
+		r.do(200, "POST "+path, body)
+		r.do(200, "POST "+path, body)
+		for key, want := range map[string]int{"clip": 1, "span_reward": 1, "pass_reward": 0} {
+			if got := strings.Count(r.logs(), "advantage."+key+" has no effect"); got != want {
+				t.Errorf("%s warned of %s %d times, want %d", path, key, got, want)
+			}
+		}
+	}
+}
+
 // A trainer that reshapes a reward sends the scores of one call to a second.
 func TestSecondCallChangesNothing(t *testing.T) {
 	const rewards = `

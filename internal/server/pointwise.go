@@ -47,7 +47,23 @@ func (s *Server) readTerms(c *call, more ...string) (t terms, err error) {
 			t.onFailedGate = x
 		}
 	}
+	s.warnOfObjectives()
 	return t, c.name(options.Get("run"))
+}
+
+// warnOfObjectives names the recipe's keys that only a trainer's loss could apply.
+func (s *Server) warnOfObjectives() {
+	const ignored = " has no effect on a trainer that takes one number for a rollout; docs/objectives.md says which trainers apply it."
+	o := s.Engine.Objectives()
+	if o.Clip != "" {
+		s.warn("advantage.clip" + ignored)
+	}
+	if o.PassReward != "" {
+		s.warn("advantage.pass_reward" + ignored)
+	}
+	if o.SpanReward != "" {
+		s.warn("advantage.span_reward" + ignored)
+	}
 }
 
 // A number is one rollout's reward, as /v1/reward gives it.
