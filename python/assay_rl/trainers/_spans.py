@@ -28,7 +28,10 @@ def place_spans(
     advantages: Any,
     in_label: Any,
 ) -> None:
-    """Fills two rows of tensors: with each token's advantage, and with 1 over the first span."""
+    """Fills two rows of tensors: with each token's advantage, and with 1 over the first span.
+
+    If the text is not in the tokens it raises ValueError, and each has the rollout's advantage.
+    """
     advantages[:] = rollout["advantage"]
     if spans := rollout.get("span_advantages"):
         ranges = token_ranges(tokenizer, ids, text, spans)
@@ -46,17 +49,20 @@ def token_ranges(
     The ids are decoded, since encoding the text again need not give what was sampled.
     """
     ids = list(ids)
-    whole = tokenizer.decode(ids, skip_special_tokens=True)
     if not isinstance(text, str):
         text = next(
             (m.get("content") or "" for m in reversed(text) if m["role"] == "assistant"), ""
         )
-    # A chat parser takes away thinking and white space.
-    if (shift := whole.rfind(text)) < 0:
+    # A chat parser takes away thinking and white space, but leaves stray special tokens.
+    for skip in (True, False):
+        whole = tokenizer.decode(ids, skip_special_tokens=skip)
+        if (shift := whole.rfind(text)) >= 0:
+            break
+    else:
         raise ValueError(f"a completion's text, {text[:40]!r}, is not in what its tokens spell")
 
     def start_of(token: int) -> int:
-        before = tokenizer.decode(ids[:token], skip_special_tokens=True)
+        before = tokenizer.decode(ids[:token], skip_special_tokens=skip)
         while not whole.startswith(before):  # Part of a character decodes as U+FFFD.
             before = before[:-1]
         return len(before)

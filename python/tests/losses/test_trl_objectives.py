@@ -20,7 +20,7 @@ from two_processes import run_two_processes
 from assay_rl import Assay
 from assay_rl.losses import CLIPO, ETR, ConSPO, ContrastiveHead, Stepwise, clipped_loss
 from assay_rl.trainers._spans import token_ranges
-from assay_rl.trainers.trl import reward_functions
+from assay_rl.trainers.trl import AssayGRPOTrainer, reward_functions
 
 PROMPTS = "qqqqrrrrssss"
 close = functools.partial(torch.testing.assert_close, atol=2e-6, rtol=0)
@@ -113,6 +113,40 @@ def test_shuffled_micro_batches_follow_the_formula(name):
     close(support.weights(trainer.model), weights)
     assert logged(trainer) == pytest.approx(losses, abs=1e-4)
     assert any(key.startswith(f"assay/{name}/") for key in trainer.state.log_history[0])
+
+
+def test_conspo_logs_its_loss_when_a_step_has_part_of_the_batch():
+    layout = {"per_device_train_batch_size": 1, "steps_per_generation": 12}
+    trainer = support.train("conspo", max_steps=1, eval_strategy="no", **layout)
+    assert logged(trainer) == pytest.approx(by_formula("conspo")[1][:1], abs=1e-4)
+
+
+def test_stepwise_can_take_its_first_step_again():
+    objective, keys = support.OBJECTIVES["stepwise"]
+    with Assay(support.recipe(**keys), store="none") as assay:
+        trainer = support.build(assay, objective=objective)
+        first, second = (trainer.train().training_loss for _ in range(2))
+    assert second < first
+
+
+def test_a_reply_that_is_not_in_its_tokens_keeps_the_rollouts_advantage(caplog):
+    class Parsing(AssayGRPOTrainer):
+        def _calculate_rewards(self, inputs, prompts, completions, ids):
+            return super()._calculate_rewards(inputs, prompts, ["1s", *completions[1:]], ids)
+
+        def _generate_and_score_completions(self, inputs):
+            self.batch = super()._generate_and_score_completions(inputs)
+            return self.batch
+
+    with Assay(support.recipe(span_reward="trace"), store="none") as assay:
+        objective = Stepwise(sft_weight=0, label_weight=1)
+        trainer = support.build(assay, trainer_class=Parsing, objective=objective)
+        trainer.train()
+    whole, mask = trainer.batch["advantages"][0], trainer.batch["completion_mask"][0]
+    assert whole != 0
+    close(trainer.batch["token_advantages"][0], whole * mask)
+    assert logged(trainer, "assay/stepwise/unplaced") == pytest.approx([1 / 12])
+    assert "'1s', is not in what its tokens spell" in caplog.text
 
 
 @pytest.mark.slow
@@ -237,13 +271,15 @@ def test_etr_warns_when_no_clip_can_act():
         ("1?1c", "1c", [1, 2], [(2, 3), (3, 4)]),  # A parser took the thinking away.
         ("abc", "bc", [1, 2], [(0, 1), (1, 2)]),
         ("c", "", [0, 0], [(1, 1), (1, 1)]),
+        ("1<s>c", "1c", [1, 2], [(0, 1), (1, 3)]),  # Decoding left a special token out.
+        ("1<s>c", "1<s>c", [1, 4, 5], [(0, 1), (1, 2), (2, 3)]),  # A parser left it in.
     ],
 )
 def test_a_token_belongs_to_the_span_that_it_starts_in(whole, text, ends, expected):
     pieces = [*sorted(pre_tokenizers.ByteLevel.alphabet()), "ab"]
     core = Tokenizer(models.BPE({piece: i for i, piece in enumerate(pieces)}, [("a", "b")]))
     core.pre_tokenizer, core.decoder = pre_tokenizers.ByteLevel(False), decoders.ByteLevel()
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=core)
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=core, bos_token="<s>")
     reply = [{"role": "assistant", "content": text}]
     ids = tokenizer.encode(whole)
     spans = [{"start": a, "end": b} for a, b in zip([0, *ends], ends, strict=False)]

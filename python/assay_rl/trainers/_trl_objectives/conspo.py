@@ -64,12 +64,13 @@ class ConSPO(Objective):
         batch = self._batches[trainer.model.training]
         if batch.step != trainer.state.global_step:
             self._credit(batch)
-        credited = {"advantages": batch.advantages[inputs["place"]], "old_per_token_logps": None}
+        advantages = batch.advantages[inputs["place"]]
+        credited = {"advantages": advantages, "old_per_token_logps": None}
         with overridden(trainer, loss_type="grpo", vllm_importance_sampling_correction=False):
             surrogate = inner(model, inputs | credited)
-        # Credits sum to 0, so with this constant the loss that is logged is ConSPO's.
+        # The surrogate's value is minus the mean advantage. These constants make it ConSPO's loss.
         parts = trainer.current_gradient_accumulation_steps if trainer.model.training else 1
-        return surrogate + batch.loss / parts
+        return surrogate + (advantages.mean() + batch.loss) / parts
 
     def _credit(self, batch: _Credited) -> None:
         trainer, settings, tensors = self.trainer, self._settings, batch.generation.batch

@@ -1,7 +1,9 @@
 """Stepwise-GRPO in TRL, with the experts' likelihood added to each micro-batch. Internal."""
 
 import functools
+import logging
 import random
+import statistics
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -24,6 +26,8 @@ from assay_rl.trainers._trl_ranks import own_part
 
 _TOKENWISE_LOSSES = ("dapo", "grpo", "bnpo", "dr_grpo", "cispo", "sapo")
 _UNSCORED = -100  # The label that transformers leaves out of a loss.
+
+_log = logging.getLogger("assay_rl")
 
 
 class _Expert(NamedTuple):
@@ -52,17 +56,17 @@ class Stepwise(Objective):
 
     def rows(self, generation: Generation) -> Inputs:
         mask = loss_mask(generation.batch)
-        advantages, in_label, failure = torch.zeros(mask.shape), torch.zeros(mask.shape), None
+        advantages, in_label, unplaced = torch.zeros(mask.shape), torch.zeros(mask.shape), 0
         rollouts = own_part(rollouts_of(generation.results))
         for row, (rollout, sample) in enumerate(zip(rollouts, generation.samples, strict=True)):
             into = advantages[row], in_label[row]
             try:
                 place_spans(self.trainer._tokenizer, sample.ids, sample.completion, rollout, *into)
             except ValueError as error:
-                failure = str(error)
-                break
-        if failures := [each for each in gather_object([failure]) if each]:
-            raise ValueError(f"Stepwise cannot place the spans: {failures[0]}")
+                # The policy can write anything, and one odd rollout must not end a run.
+                _log.warning("Stepwise gives a rollout one advantage throughout, as %s", error)
+                unplaced += 1
+        self.log(unplaced=statistics.fmean(gather_object([unplaced / len(rollouts)])))
 
         # A positive weight can stand in the advantage. TRL then divides by the number of
         # tokens, which is the sum of the weights once their mean is 1.
@@ -90,7 +94,7 @@ class Stepwise(Objective):
         count = trainer.current_gradient_accumulation_steps * ranks * size
         of_step = [self._drawn(place) for place in range(first, first + count)]
         own = of_step[(self._passes * ranks + trainer.accelerator.process_index) * size :][:size]
-        self._passes += 1
+        self._passes = (self._passes + 1) % trainer.current_gradient_accumulation_steps
 
         ids = pad_sequence([expert.ids for expert in own], batch_first=True).long()
         ends = torch.tensor([[len(expert.ids)] for expert in own])
