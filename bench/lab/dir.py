@@ -33,7 +33,7 @@ def train(
         hits.append((probe(chosen, rejected).argmax(1) == labels).float().mean())
         probe.fit(chosen, rejected, labels)
         gaps, log_q = head(chosen - rejected)[:, 0], probe(chosen, rejected)
-        debiased_preference_loss(gaps, log_q, labels, weight=WEIGHTS[trial.arm]).backward()
+        debiased_preference_loss(gaps, log_q, labels, bias_weight=WEIGHTS[trial.arm]).backward()
         optimiser.step()
         optimiser.zero_grad()
     return model.requires_grad_(False), torch.stack(hits[-50:]).mean().item()

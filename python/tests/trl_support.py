@@ -72,15 +72,15 @@ class WithChecker(Watched):
         return results
 
 
-def tokenizer():
-    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "A"))
-    core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    return PreTrainedTokenizerFast(
-        tokenizer_object=core,
-        pad_token="<pad>",
-        eos_token="<eos>",
-        chat_template="{% for message in messages %}{{ message.content }} {% endfor %}",
-    )
+def tokenizer(words=WORDS, unknown="A", split=pre_tokenizers.WhitespaceSplit, **settings):
+    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, unknown))
+    core.pre_tokenizer = split()
+    defaults = {
+        "pad_token": "<pad>",
+        "eos_token": "<eos>",
+        "chat_template": "{% for message in messages %}{{ message.content }} {% endfor %}",
+    }
+    return PreTrainedTokenizerFast(tokenizer_object=core, **defaults | settings)
 
 
 def model():

@@ -11,7 +11,7 @@ from assay_rl.losses._calibration import calibration_loss  # noqa: E402
 from assay_rl.losses._clipo import CLIPO, Contrast, ContrastiveHead  # noqa: E402
 from assay_rl.losses._clipped import ETR, clipped_loss  # noqa: E402
 from assay_rl.losses._conspo import ConSPO  # noqa: E402
-from assay_rl.losses._debias import BiasProbe, club, debiased_preference_loss  # noqa: E402
+from assay_rl.losses._debias import BiasProbe, debiased_preference_loss  # noqa: E402
 from assay_rl.losses._diffusion import MaskedDiffusion  # noqa: E402
 from assay_rl.losses._diffusion_loss import DiffusionNoise, masked_diffusion_loss  # noqa: E402
 from assay_rl.losses._distillation import distillation_loss  # noqa: E402
@@ -29,7 +29,6 @@ __all__ = [
     "Stepwise",
     "calibration_loss",
     "clipped_loss",
-    "club",
     "debiased_preference_loss",
     "distillation_loss",
     "masked_diffusion_loss",

@@ -4,7 +4,7 @@ A probe q learns to tell a pair's bias label b from its two representations. CLU
 probe into an estimate of their mutual information, which the encoder is trained to lower:
 
     I    = mean_i [log q(b_i | x_i) - sum_c f_c log q(c | x_i)]    f_c: the share of label c
-    loss = -mean_i log sigmoid(r_chosen_i - r_rejected_i) + weight * I
+    loss = -mean_i log sigmoid(r_chosen_i - r_rejected_i) + bias_weight * I
 
 The formulas are those of arXiv 2512.23461. Ours: the shares may come from a larger batch, which
 spreads one estimate over processes, and a pair that is not finite does not train the probe,
@@ -19,6 +19,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from assay_rl.losses._masks import widen
+
 
 def club(log_q: Tensor, labels: Tensor, *, among: Tensor | None = None) -> Tensor:
     """Gives the estimate I. It may be negative, and is 0 if all the labels agree.
@@ -32,7 +34,7 @@ def club(log_q: Tensor, labels: Tensor, *, among: Tensor | None = None) -> Tenso
     if log_q.ndim != 2:
         raise ValueError(f"log_q must be [B, C], not {list(log_q.shape)}: pass the probe's output")
     _check_labels(labels, len(log_q))
-    log_q = _precise(log_q)
+    log_q = widen(log_q)
     own = F.one_hot(labels.long(), log_q.shape[1]).to(log_q)
     whole = own if among is None else F.one_hot(among.long(), log_q.shape[1]).to(log_q)
     excess = own - whole.mean(0)
@@ -41,17 +43,17 @@ def club(log_q: Tensor, labels: Tensor, *, among: Tensor | None = None) -> Tenso
 
 
 def debiased_preference_loss(
-    reward_gaps: Tensor, log_q: Tensor, labels: Tensor, *, weight: float = 1.0
+    reward_gaps: Tensor, log_q: Tensor, labels: Tensor, *, bias_weight: float = 1.0
 ) -> Tensor:
-    """Gives the Bradley-Terry loss of `reward_gaps` [B], chosen less rejected, plus weight * I."""
-    if not 0 <= weight < math.inf:
-        raise ValueError(f"weight must be 0 or more, not {weight}: try 1")
+    """Gives Bradley-Terry's loss of `reward_gaps` [B], chosen less rejected, + bias_weight * I."""
+    if not 0 <= bias_weight < math.inf:
+        raise ValueError(f"bias_weight must be 0 or more, not {bias_weight}: try 1")
     if reward_gaps.shape != labels.shape:
         raise ValueError(
             f"reward_gaps is {list(reward_gaps.shape)} and labels {list(labels.shape)}: "
             "give one of each for every pair"
         )
-    return -F.logsigmoid(_precise(reward_gaps)).mean() + weight * club(log_q, labels)
+    return -F.logsigmoid(widen(reward_gaps)).mean() + bias_weight * club(log_q, labels)
 
 
 class BiasProbe(nn.Module):  # type: ignore[misc, unused-ignore]
@@ -128,7 +130,7 @@ class BiasProbe(nn.Module):  # type: ignore[misc, unused-ignore]
 
 
 def _log_q(x: Tensor, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor) -> Tensor:
-    return _precise(F.linear(F.linear(x, w1, b1).relu(), w2, b2)).log_softmax(1)
+    return widen(F.linear(F.linear(x, w1, b1).relu(), w2, b2)).log_softmax(1)
 
 
 def _no_autocast(x: Tensor) -> Any:
@@ -156,7 +158,3 @@ def _check_labels(labels: Tensor, pairs: int) -> None:
             f"labels must be {pairs} integers or booleans, not {labels.dtype} "
             f"{list(labels.shape)}: try attribute_of_chosen > attribute_of_rejected"
         )
-
-
-def _precise(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))

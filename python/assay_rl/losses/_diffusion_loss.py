@@ -12,6 +12,8 @@ from dataclasses import dataclass
 
 import torch
 
+from assay_rl.losses._masks import only
+
 _LEAST_RATE = 0.001
 _DELIMITER_BOOST = 0.2
 
@@ -63,9 +65,8 @@ def masked_diffusion_loss(logits: torch.Tensor, noise: DiffusionNoise) -> torch.
             f"logits have shape {list(logits.shape)}, not {list(noise.tokens.shape)} and a "
             "vocabulary: give the model noise.tokens, which under MIRROR has twice the rows"
         )
-    dtype = torch.promote_types(logits.dtype, torch.float32)
-    log_p = logits.masked_fill(~noise.masked[..., None], 0).log_softmax(-1, dtype=dtype)
+    log_p = only(logits, noise.masked[..., None]).log_softmax(-1)
     targets = noise.targets.masked_fill(~noise.masked, 0).long()
     ce = -log_p.gather(-1, targets[..., None]).squeeze(-1)
-    views = (noise.scale.to(dtype) * ce).sum(-1).view(-1, len(noise.t))
-    return noise.weight.to(dtype) * views.mean(0)
+    views = (noise.scale.to(ce.dtype) * ce).sum(-1).view(-1, len(noise.t))
+    return noise.weight.to(ce.dtype) * views.mean(0)

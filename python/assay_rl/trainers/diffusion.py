@@ -8,10 +8,8 @@ docs/diffusion.md is the manual.
 
 import functools
 import itertools
-import json
 import random
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from assay_rl.trainers._shared import require_hook, require_version
@@ -24,16 +22,16 @@ from accelerate.utils import broadcast_object_list, gather_object  # noqa: E402
 from transformers import Trainer, TrainerCallback  # noqa: E402
 
 from assay_rl.losses import DiffusionNoise, MaskedDiffusion, masked_diffusion_loss  # noqa: E402
+from assay_rl.trainers._checkpoint import KeepsState  # noqa: E402
 
 __all__ = ["DiffusionTrainer"]
 
-_STATE_FILE = "diffusion.json"
 _PLACE = "assay_place"  # In a micro-batch: its first row's place, and the optimiser batch's size.
 _PROBE_ROWS = 10
 _IGNORED = -100
 
 
-class DiffusionTrainer(Trainer):  # type: ignore[misc, unused-ignore]
+class DiffusionTrainer(KeepsState, Trainer):  # type: ignore[misc, unused-ignore]
     """A Trainer that masks each batch itself, and minimises the masked diffusion loss.
 
     Rows hold clean `input_ids`. Their `labels`, if any, are the same with -100 wherever a token
@@ -53,7 +51,7 @@ class DiffusionTrainer(Trainer):  # type: ignore[misc, unused-ignore]
         require_hook(Trainer, "_save_checkpoint", ["model", "trial"])
         require_hook(Trainer, "_load_optimizer_and_scheduler", ["checkpoint"])
         if not isinstance(diffusion, MaskedDiffusion):
-            raise TypeError(f"diffusion is a MaskedDiffusion(mask_token_id), not {diffusion!r}")
+            raise ValueError(f"diffusion is a MaskedDiffusion(mask_token_id), not {diffusion!r}")
         super().__init__(model, *args, **kwargs)
         if self.compute_loss_func or self.compute_metrics or self.args.label_smoothing_factor:
             raise ValueError(
@@ -152,25 +150,11 @@ class DiffusionTrainer(Trainer):  # type: ignore[misc, unused-ignore]
         if "labels" not in self._signature_columns:
             self._signature_columns.append("labels")
 
-    def _save_checkpoint(self, model: Any, trial: Any) -> None:
-        if self.args.should_save:  # First, so that it is there when the folder is uploaded.
-            folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / _STATE_FILE).write_text(json.dumps(self.diffusion.state_dict()))
-        super()._save_checkpoint(model, trial)
+    def _state_dict(self) -> dict[str, Any]:
+        return self.diffusion.state_dict()
 
-    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
-        super()._load_optimizer_and_scheduler(checkpoint)
-        if checkpoint is None:
-            return
-        file = Path(checkpoint, _STATE_FILE)
-        try:
-            self.diffusion.load_state_dict(json.loads(file.read_text()))
-        except (OSError, ValueError) as error:
-            raise ValueError(
-                f"cannot resume from {file}: {error}. To start from this checkpoint's weights, "
-                "load it as the model and leave out resume_from_checkpoint"
-            ) from error
+    def _load_state_dict(self, state: dict[str, Any]) -> None:
+        self.diffusion.load_state_dict(state)
 
 
 class _Hooks(TrainerCallback):  # type: ignore[misc, unused-ignore]
@@ -190,7 +174,8 @@ class _Hooks(TrainerCallback):  # type: ignore[misc, unused-ignore]
 def _clean(inputs: Mapping[str, Any]) -> dict[str, Any]:
     """Gives a batch as the sampler's arguments."""
     tokens = inputs["input_ids"]
-    labels = inputs.get("labels", tokens)
+    if (labels := inputs.get("labels")) is None:  # DataCollatorForSeq2Seq gives None for none.
+        labels = tokens
     if labels.shape != tokens.shape or ((labels != tokens) & (labels != _IGNORED)).any():
         raise ValueError(
             "labels must be input_ids, with -100 where a token stays unmasked: "

@@ -235,7 +235,8 @@ def _token_ids(tokenizer: Any, before: str, labels: Sequence[str]) -> dict[str, 
 
 
 def _collate_targets(collate: Callable[[Any], Any], rows: Sequence[Row]) -> dict[str, Any]:
-    gold = [r["grades"].index(r["gold"]) if r["gold"] else _distillation.UNKNOWN for r in rows]
+    places = {grade: i for i, grade in enumerate(rows[0]["grades"])}
+    gold = [places.get(row["gold"], _distillation.UNKNOWN) for row in rows]
     return {
         **collate([{k: v for k, v in row.items() if k not in _TARGET_COLUMNS} for row in rows]),
         "teacher": torch.tensor([row["probabilities"] for row in rows], dtype=torch.float32),

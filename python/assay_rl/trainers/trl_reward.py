@@ -11,7 +11,6 @@ import statistics
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from assay_rl.trainers._shared import require_hook, require_version
@@ -24,18 +23,18 @@ from datasets import Dataset  # noqa: E402
 from torch import Tensor, nn  # noqa: E402
 from trl import RewardTrainer  # noqa: E402
 
-from assay_rl.losses import BiasProbe, club  # noqa: E402
+from assay_rl.losses._debias import BiasProbe, club  # noqa: E402
 from assay_rl.trainers import _biases  # noqa: E402
+from assay_rl.trainers._checkpoint import KeepsState  # noqa: E402
 
 __all__ = ["DebiasedRewardTrainer"]
 
 _GAP = "assay_bias_gap"  # The column that we add. A pair's label is whether it is above 0.
-_PROBE_FILE = "bias_probe.pt"
 _FEWEST_PAIRS = 8
 _HEAD_NAMES = {"score", "classifier", "classification_head"}
 
 
-class DebiasedRewardTrainer(RewardTrainer):  # type: ignore[misc, unused-ignore]
+class DebiasedRewardTrainer(KeepsState, RewardTrainer):  # type: ignore[misc, unused-ignore]
     """A RewardTrainer that adds `bias_weight` times DIR's estimate of information to TRL's loss.
 
     Each estimate spans one batch of every process. The probe is no part of the model.
@@ -61,7 +60,7 @@ class DebiasedRewardTrainer(RewardTrainer):  # type: ignore[misc, unused-ignore]
         for hook, parameters in {
             "_prepare_dataset": ["dataset", "processing_class", "args", "dataset_name"],
             "_set_signature_columns_if_needed": [],
-            "_save_optimizer_and_scheduler": ["output_dir"],
+            "_save_checkpoint": ["model", "trial"],
             "_load_optimizer_and_scheduler": ["checkpoint"],
         }.items():
             require_hook(RewardTrainer, hook, parameters)
@@ -189,25 +188,16 @@ class DebiasedRewardTrainer(RewardTrainer):  # type: ignore[misc, unused-ignore]
                 self._metrics[self._mode]["debias/correlation"] = [correlation]
         super().log(logs, start_time)
 
-    def _save_optimizer_and_scheduler(self, output_dir: str) -> None:
-        super()._save_optimizer_and_scheduler(output_dir)
-        if self.args.should_save:
-            torch.save(self._probe.state_dict(), Path(output_dir, _PROBE_FILE))
+    def _state_dict(self) -> dict[str, Any]:
+        return {"probe": self._probe.state_dict()}
 
-    def _load_optimizer_and_scheduler(self, checkpoint: str | None) -> None:
-        super()._load_optimizer_and_scheduler(checkpoint)
-        if checkpoint is None:
-            return
-        file = Path(checkpoint, _PROBE_FILE)
-        if not file.exists():
-            warnings.warn(f"{file} does not exist, so the probe starts afresh", stacklevel=2)
-            return
+    def _load_state_dict(self, state: dict[str, Any]) -> None:
         try:
-            self._probe.load_state_dict(torch.load(file, "cpu", weights_only=True))
-        except RuntimeError as error:
+            self._probe.load_state_dict(state["probe"])
+        except (KeyError, RuntimeError) as error:
             raise ValueError(
-                f"{file} does not fit this probe: resume with the `probe` settings that saved it, "
-                "or delete it to start the probe afresh"
+                "the checkpoint does not fit this probe: resume with the `probe` settings that "
+                "saved it, or delete its assay_state.pt to start the probe afresh"
             ) from error
 
 

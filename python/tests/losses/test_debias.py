@@ -8,7 +8,8 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from assay_rl.losses import BiasProbe, club, debiased_preference_loss  # noqa: E402
+from assay_rl.losses import BiasProbe, debiased_preference_loss  # noqa: E402
+from assay_rl.losses._debias import club  # noqa: E402
 from assay_rl.trainers._biases import gap  # noqa: E402
 
 
@@ -49,8 +50,8 @@ def test_the_authors_vectors(reference, index):
     probe.fit(chosen, rejected, labels)
     terms = (chosen - rejected) @ w, probe(chosen, rejected), labels
     got["club"] = club(*terms[1:])
-    got["preference_loss"] = debiased_preference_loss(*terms, weight=0)
-    got["loss"] = debiased_preference_loss(*terms, weight=params["lambda"])
+    got["preference_loss"] = debiased_preference_loss(*terms, bias_weight=0)
+    got["loss"] = debiased_preference_loss(*terms, bias_weight=params["lambda"])
     got["loss"].backward()
     got |= {f"grad_{name}": leaf.grad for name, leaf in leaves.items()}
     got |= {name: getattr(probe, name.lower()) for name in case["q"]}
@@ -68,7 +69,7 @@ def test_the_worked_example():
     assert club(log_q, labels).item() == pytest.approx(0.5769, abs=1e-4)
     assert club(log_q, 1 - labels).item() == pytest.approx(-0.5769, abs=1e-4)  # Not clamped.
     for weight, loss in [(0, 0.4721), (1, 1.0490)]:
-        got = debiased_preference_loss(gaps, log_q, labels, weight=weight)
+        got = debiased_preference_loss(gaps, log_q, labels, bias_weight=weight)
         assert got.item() == pytest.approx(loss, abs=1e-4)
 
 
@@ -154,7 +155,10 @@ def test_it_stays_on_its_inputs_device():
         (lambda c, r, b: club(c, b[:1]), "12 integers"),
         (lambda c, r, b: club(c[:0], b[:0]), "empty"),
         (lambda c, r, b: debiased_preference_loss(c, c, b), "one of each"),
-        (lambda c, r, b: debiased_preference_loss(c[:, 0], c, b, weight=math.nan), "0 or more"),
+        (
+            lambda c, r, b: debiased_preference_loss(c[:, 0], c, b, bias_weight=math.nan),
+            "0 or more",
+        ),
     ],
 )
 def test_bad_arguments(call, message):

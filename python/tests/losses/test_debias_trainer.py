@@ -1,10 +1,6 @@
 """DIR in TRL's real RewardTrainer, on a tiny random model."""
 
 import json
-import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +13,7 @@ import trl_support
 from debias_support import build, weights
 from transformers import AutoModelForSequenceClassification, BertConfig, LlamaConfig, RobertaConfig
 from trl import RewardTrainer
+from two_processes import run_two_processes
 
 from assay_rl.losses import BiasProbe, debiased_preference_loss
 
@@ -73,7 +70,7 @@ def test_it_is_the_pure_loss_on_the_state_that_the_reward_reads(side, pad):
     probe = BiasProbe(16, hidden=16, lr=0.01, seed=trainer.args.seed)
     probe.fit(chosen, rejected, labels)
     gaps = model.score(chosen - rejected)[:, 0]
-    loss = debiased_preference_loss(gaps, probe(chosen, rejected), labels, weight=0.5)
+    loss = debiased_preference_loss(gaps, probe(chosen, rejected), labels, bias_weight=0.5)
     loss.backward()
     wanted = loss.detach(), torch.cat([each.grad.flatten() for each in model.parameters()])
     torch.testing.assert_close(got, wanted, atol=1e-4, rtol=1e-3)
@@ -181,36 +178,14 @@ def test_resumed_equals_uninterrupted_and_the_model_is_ordinary():
 
     with pytest.raises(ValueError, match="does not fit this probe"):
         build(probe={"hidden": 8}).train("out/checkpoint-1")
-    Path("out/checkpoint-1/bias_probe.pt").unlink()
+    Path("out/checkpoint-1/assay_state.pt").unlink()
     with pytest.warns(UserWarning, match="starts afresh"):
         assert not torch.equal(support.outcome(1, "out/checkpoint-1")["model"], whole["model"])
 
 
 def test_two_processes_match_one(tmp_path):
     (folder := tmp_path / "two").mkdir()
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    shared = os.environ | {
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "WORLD_SIZE": "2",
-        "LOCAL_WORLD_SIZE": "2",
-        "PYTHONPATH": os.pathsep.join([str(ROOT / "python"), str(ROOT / "python/tests")]),
-    }
-    processes = [
-        subprocess.Popen(
-            [sys.executable, support.__file__],
-            cwd=folder,
-            env=shared | {"RANK": rank, "LOCAL_RANK": rank},
-        )
-        for rank in "01"
-    ]
-    try:
-        assert [process.wait(timeout=600) for process in processes] == [0, 0]
-    finally:
-        for process in processes:
-            process.kill()
+    run_two_processes(support.__file__, folder)
     one = support.outcome(1)
     for rank in "01":
         whole, resumed = torch.load(folder / f"rank{rank}.pt")

@@ -1,9 +1,5 @@
 """Real optimiser steps of DiffusionTrainer on a tiny BERT."""
 
-import os
-import socket
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -12,8 +8,11 @@ pytest.importorskip("diffusion_support")  # First, as it turns off telemetry.
 
 import diffusion_support as support
 import torch
+import trl_support
 from datasets import Dataset
 from diffusion_support import METHODS, build, outcome
+from transformers import DataCollatorForSeq2Seq
+from two_processes import run_two_processes
 
 from assay_rl.losses import MaskedDiffusion, masked_diffusion_loss
 
@@ -79,28 +78,13 @@ def test_resuming_matches_an_uninterrupted_run(every_method):
     resumed = outcome(build(METHODS), resume_from_checkpoint="out/checkpoint-2")
     assert_same(resumed, every_method)
 
-    Path("out/checkpoint-2/diffusion.json").unlink()
-    with pytest.raises(ValueError, match=r"diffusion\.json.*load it as the model"):
+    Path("out/checkpoint-2/assay_state.pt").unlink()
+    with pytest.warns(UserWarning, match="starts afresh"):
         build(METHODS).train(resume_from_checkpoint="out/checkpoint-2")
 
 
 def test_two_processes_match_one_and_resume(every_method):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    shared = os.environ | {
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "WORLD_SIZE": "2",
-        "LOCAL_WORLD_SIZE": "2",
-    }
-    command = [sys.executable, support.__file__]
-    processes = [subprocess.Popen(command, env=shared | {"RANK": r, "LOCAL_RANK": r}) for r in "01"]
-    try:
-        assert [process.wait(timeout=300) for process in processes] == [0, 0]
-    finally:
-        for process in processes:
-            process.kill()
+    run_two_processes(support.__file__, ".")
     for rank in "01":
         whole, resumed = torch.load(f"rank{rank}.pt")
         assert_same(whole, every_method)
@@ -127,6 +111,18 @@ def test_any_model_and_data_set_in_bfloat16_with_the_prompt_left_alone(stream):
     trainer = build({"ppots": True}, trainer=parts, bf16=True)
     assert 0 < trainer.train().training_loss < 100
     assert not any((tokens[:, :2] == support.MASK).any() for tokens in parts["model"].seen)
+
+
+def test_rows_without_labels_train_alike_on_either_padding_side():
+    data = [{"input_ids": row["input_ids"]} for row in support.rows()]
+    weights = []
+    for side in ("left", "right"):
+        torch.manual_seed(0)
+        collate = DataCollatorForSeq2Seq(trl_support.tokenizer(padding_side=side))
+        parts = {"model": Bare(), "train_dataset": data, "data_collator": collate}
+        assert build({"mirror": True}, trainer=parts).train().training_loss > 0
+        weights.append(parts["model"].table.weight)
+    assert_same(*weights)
 
 
 def test_a_collator_that_masks_is_refused():

@@ -9,9 +9,10 @@ import pytest
 pytest.importorskip("trl")
 
 import torch
+import trl_support
 from datasets import Dataset, load_dataset
-from tokenizers import Tokenizer, models, pre_tokenizers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from tokenizers import pre_tokenizers
+from transformers import LlamaConfig, LlamaForCausalLM
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from assay_rl.losses import calibration_loss, distillation_loss
@@ -95,10 +96,8 @@ def pairs(exported):
 
 
 def tokenizer(template=TEMPLATE, split=pre_tokenizers.Whitespace):
-    words = Tokenizer(models.WordLevel({w: i for i, w in enumerate(WORDS)}, unk_token="<unk>"))
-    words.pre_tokenizer = split()
-    special = {"eos_token": "<eos>", "pad_token": "<eos>", "unk_token": "<unk>"}
-    return PreTrainedTokenizerFast(tokenizer_object=words, chat_template=template, **special)
+    settings = {"pad_token": "<eos>", "unk_token": "<unk>", "chat_template": template}
+    return trl_support.tokenizer(WORDS, "<unk>", split, **settings)
 
 
 def tiny(seed=0):
@@ -195,6 +194,12 @@ def test_at_zero_calibration_is_dpo(pairs):
 def test_distillation_is_its_formula_however_the_step_is_cut(targets, size, steps, settings):
     trainer = build(DistilledSFTTrainer, targets, size, steps, **settings)
     same(step(trainer), distilled(targets, **settings))
+
+
+def test_a_gold_of_0_counts_where_grades_are_numbers(targets):
+    texts = [row | {"gold": "0"} for row in targets]
+    numbers = Dataset.from_list([row | {"grades": [0, 1, 2, 3], "gold": 0} for row in texts])
+    same(step(build(DistilledSFTTrainer, numbers)), distilled(texts))
 
 
 def test_distillation_under_label_smoothing_takes_a_second_pass(targets):
