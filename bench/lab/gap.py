@@ -111,7 +111,7 @@ def base(seed: int, quick: bool) -> tuple[Any, Questions, Questions]:
     return model, data, test
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
 def always_failed(model: Any, data: Questions) -> Tensor:
     """Has assay score 8 samples of each question, and applies the rule to its results."""
     chances = model(**prompts(model, data)).logits[:, -1].softmax(1)
@@ -141,7 +141,7 @@ def trained(arm: str, seed: int, quick: bool) -> tuple[Any, Tensor]:
     return model.eval(), spans
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
 def evaluate(model: Any, data: Questions, test: Questions, rescale: bool) -> Figures:
     size = data.crop.norm(dim=-1).mean()
     if rescale:
@@ -161,6 +161,9 @@ def evaluate(model: Any, data: Questions, test: Questions, rescale: bool) -> Fig
         figures["latent / patch norm"] = torch.cat(output.latents).norm(dim=-1).mean() / size
         swapped = gap.probe_latents(model, **inputs).completions
         figures |= {name: accuracy(swapped[name]) for name in ("zeros", "noise", "other")}
+        rows = torch.arange(len(tokens))
+        told = model.generate(**inputs, intervention=lambda _, fed: test.crop[rows, fed % SLOTS])
+        figures["true"] = accuracy(told[:, CELLS + 1 :])
     return figures
 
 
