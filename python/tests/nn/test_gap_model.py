@@ -166,6 +166,15 @@ def test_a_prompt_may_hold_spans_and_a_finished_row_is_padded():
     assert [len(each) for each in output.latents] == [0, SLOTS]
 
 
+def test_generation_gives_states_and_attentions_and_always_uses_a_cache():
+    model, ids = tiny.wrapped("llama"), torch.tensor([[8, START]])
+    model.set_attn_implementation("eager")
+    extras = {"output_hidden_states": True, "output_attentions": True, "use_cache": False}
+    output = model.generate(ids, max_new_tokens=3, **WHOLE, **extras)
+    assert output.attentions[2][0].shape == (1, 2, 1, 4)
+    assert_close(output.hidden_states[1][0][0], output.latents[0][:1])
+
+
 def test_generation_refuses():
     model, ids = tiny.wrapped("llama"), torch.tensor([[8, 9]])
     for settings, message in [
@@ -199,12 +208,13 @@ def test_probe_swaps_what_the_slots_are_fed(monkeypatch):
     assert_close(fed["other"], [own[2][:SLOTS], own[1], own[3].repeat(2, 1), own[0]])
     spread, mean = torch.std_mean(torch.cat(own), 0)
     assert 0.8 < ((torch.cat(fed["noise"]) - mean) / spread).std() < 1.2
-    for seed in (0, 1):
-        gap.probe_latents(model, ids, seed, **inputs)
-        assert torch.equal(outputs[-2].latents[0], fed["noise"][0]) == (seed == 0)
 
-    eager = {"sequence_bias": [[[START], 99.0]], "max_new_tokens": 7}
-    completions = gap.probe_latents(model, ids, **eager).completions
+    eager = {"sequence_bias": [[[START], 99.0]], "max_new_tokens": 3}
+    noises = []
+    for seed in (0, 1, 0):
+        completions = gap.probe_latents(model, ids, seed, **eager).completions
+        noises.append(outputs[-2].latents[0])
+    assert torch.equal(noises[0], noises[2]) and not torch.equal(noises[0], noises[1])
     assert START in completions["own"] and START not in completions["none"]
     with pytest.raises(ValueError, match="1 of 1 rows opened a span"):
         gap.probe_latents(model, ids[:1], **eager)
@@ -353,7 +363,7 @@ def test_trainer_teaches_qwen_to_look_and_then_answer():
         weight_decay=0.01,
         per_device_train_batch_size=2,
         gradient_accumulation_steps=2,
-        gradient_checkpointing=True,
+        activation_checkpointing=True,
         remove_unused_columns=False,
         use_cpu=True,
         report_to=[],
@@ -367,7 +377,8 @@ def test_trainer_teaches_qwen_to_look_and_then_answer():
         assert torch.equal(weights, before[name]) == fixed, name
 
     resumed = AutoModelForCausalLM.from_pretrained("run/checkpoint-80")
-    torch.nn.init.zeros_(resumed.head.project.weight)
+    for weights in resumed.parameters():
+        torch.nn.init.zeros_(weights)
     Trainer(resumed, settings, collate, rows).train("run/checkpoint-75")
     assert_close(resumed.state_dict(), model.state_dict(), atol=1e-4, rtol=1e-4)
     questions = collate([tiny.row("red", None), tiny.row("blue", None)])

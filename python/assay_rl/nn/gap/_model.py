@@ -45,6 +45,8 @@ class GapOutput(ModelOutput):  # type: ignore[misc]
     loss: Tensor | None = None
     logits: Tensor | None = None
     cache: Any = None
+    hidden_states: tuple[Tensor, ...] | None = None
+    attentions: tuple[Tensor, ...] | None = None
     last_hidden_state: Tensor | None = None
     latents: Tensor | None = None
     text_loss: Tensor | None = None
@@ -162,6 +164,8 @@ class GapForCausalLM(PreTrainedModel, GenerationMixin):  # type: ignore[misc]
         cache: Any = None,
         use_cache: bool = False,
         logits_to_keep: int = 0,
+        output_attentions: bool = False,
+        output_hidden_states: bool = False,
         return_dict: bool = True,
     ) -> Any:
         """Feeds each slot its true latent, and predicts it from the token before.
@@ -177,9 +181,9 @@ class GapForCausalLM(PreTrainedModel, GenerationMixin):  # type: ignore[misc]
                 raise ValueError("a span needs its whole row: leave out cache, or call generate")
             mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
             slots = find_slots(input_ids, mask, config)
-            latents = self._targets(slots, latents, auxiliary_pixel_values)
+            targets = self._targets(slots, latents, auxiliary_pixel_values)
             inputs_embeds = self._embed(input_ids, inputs_embeds, pixel_values, image_grid_thw)
-            inputs_embeds = _scatter(inputs_embeds, slots, latents)
+            inputs_embeds = _scatter(inputs_embeds, slots, targets)
             if position_ids is None:
                 position_ids = text_positions(self.decoder, input_ids, mask, image_grid_thw)
                 position_ids = self._on_grid(position_ids, slots)
@@ -193,10 +197,13 @@ class GapForCausalLM(PreTrainedModel, GenerationMixin):  # type: ignore[misc]
             cache=cache,
             use_cache=use_cache,
             logits_to_keep=logits_to_keep,
+            output_attentions=output_attentions,
             output_hidden_states=True,
         )
         states = decoded.hidden_states[-1]
         fields = {"logits": decoded.logits, "cache": decoded.cache, "last_hidden_state": states}
+        fields["attentions"] = decoded.attentions
+        fields["hidden_states"] = decoded.hidden_states if output_hidden_states else None
         if slots is not None:
             # With no span the head still runs, on nothing, so that every rank has its gradient.
             before = states[:, :-1][slots[:, 1:].to(states.device)]
@@ -204,13 +211,13 @@ class GapForCausalLM(PreTrainedModel, GenerationMixin):  # type: ignore[misc]
             fields["latents"] = predicted
             if labels is not None:
                 text = self._text_loss(decoded.logits, labels)
-                latent = latent_loss(predicted, latents.to(predicted.device)).to(text.device)
+                latent = latent_loss(predicted, targets.to(predicted.device)).to(text.device)
                 loss = text + config.latent_weight * latent
                 fields |= {"loss": loss, "text_loss": text, "latent_loss": latent}
         output = GapOutput(**fields)
         return output if return_dict else output.to_tuple()
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
     def generate(
         self,
         input_ids: Tensor,

@@ -22,7 +22,7 @@ class Norms(NamedTuple):
     output: float
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
 def measure_norms(
     decoder: Any, input_ids: Tensor, attention_mask: Tensor | None = None, **inputs: Any
 ) -> Norms:

@@ -14,7 +14,7 @@ class Subspace(NamedTuple):
     basis: Tensor
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
 def fit_subspace(targets: Tensor | Iterable[Tensor], variance: float = 0.95) -> Subspace:
     """Gives the fewest principal components that hold `variance` of the targets' variance.
 

@@ -49,7 +49,7 @@ def span_pixels(processor: Any, images: Sequence[Any], slots: int) -> Tensor:
     return patches.unflatten(0, (len(squares), -1))
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
 def image_features(decoder: Any, pixels: Tensor, grids: Tensor | None) -> Tensor:
     """Gives the embeddings [N, d] of all the images, one after another."""
     _require_tower(decoder)
@@ -89,6 +89,8 @@ def text_positions(decoder: Any, ids: Tensor, mask: Tensor, grids: Tensor | None
     if not sees(decoder.config):
         return (mask.long().cumsum(1) - 1).clamp(min=0)
     kinds = (ids == decoder.config.image_token_id).int()
+    if grids is None and kinds.any():
+        raise ValueError("image tokens need image_grid_thw: pass all that the processor gave")
     return decoder.model.get_rope_index(ids, kinds, image_grid_thw=grids, attention_mask=mask)[0]
 
 
