@@ -89,7 +89,7 @@ class SoftmaxLayer(RecurrentLayer):
         return mixed.transpose(1, 2).flatten(2), state
 
 
-class Concatenated(nn.Linear):
+class Concatenated(nn.Linear):  # type: ignore[misc]
     """Hands the tower all the features through one linear map."""
 
     def forward(self, values: Tensor, present: Tensor) -> Tensor:

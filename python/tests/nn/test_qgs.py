@@ -5,13 +5,14 @@ import math
 
 import pytest
 import torch
-from assay_rl.nn.qgs import QGSConfig, QGSModel, gauc
-from assay_rl.nn.qgs._next_item import next_item_loss
-from assay_rl.nn.qgs._recurrence import scan, step
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from transformers import AutoModel
+
+from assay_rl.nn.qgs import QGSConfig, QGSModel, gauc
+from assay_rl.nn.qgs._next_item import next_item_loss
+from assay_rl.nn.qgs._recurrence import scan, step
 
 HISTORY = ("query_embeds", "item_embeds", "item_features", "attention_mask")
 GROUPS = {"statistics": 1, "match": 2}  # Not in the order of their names.

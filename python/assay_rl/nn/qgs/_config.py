@@ -14,7 +14,7 @@ _LEAST = {
 }
 
 
-class QGSConfig(PreTrainedConfig):
+class QGSConfig(PreTrainedConfig):  # type: ignore[misc]
     """The settings of a `QGSModel`.
 
     Attributes:

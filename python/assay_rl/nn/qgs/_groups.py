@@ -27,7 +27,7 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Module:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.SiLU(), nn.Linear(hidden, outputs))
 
 
-class GroupAttention(nn.Module):
+class GroupAttention(nn.Module):  # type: ignore[misc]
     """Makes a token of each group, and runs one pre-norm transformer block across them."""
 
     def __init__(self, sizes: Sequence[int], width: int) -> None:

@@ -24,7 +24,7 @@ from assay_rl.nn.qgs._recurrence import RecurrentLayer
 
 
 @dataclass
-class QGSOutput(ModelOutput):
+class QGSOutput(ModelOutput):  # type: ignore[misc]
     """What `QGSModel` gives.
 
     Attributes:
@@ -41,7 +41,7 @@ class QGSOutput(ModelOutput):
     state: Tensor | None = None
 
 
-class QGSModel(PreTrainedModel):
+class QGSModel(PreTrainedModel):  # type: ignore[misc]
     """Scores each step's candidates from its query and the clicks of the steps before it."""
 
     config_class = QGSConfig
@@ -120,9 +120,13 @@ class QGSModel(PreTrainedModel):
             logits, clicked.to(logits.dtype), reduction="none"
         )
         searches = steps + length * torch.arange(rows, device=steps.device)[:, None]
-        clicks = (each[clicked] for each in (z, item, candidate_ids, searches))
         contrast = next_item_loss(
-            *clicks, temperature=self.config.temperature, pool_size=self.config.pool_size
+            z[clicked],
+            item[clicked],
+            candidate_ids[clicked],
+            searches[clicked],
+            self.config.temperature,
+            self.config.pool_size,
         )
         loss = masked_mean(errors, real & (labels >= 0)) + self.config.contrastive_weight * contrast
         return QGSOutput(loss=loss, logits=logits, next_item_embeds=predicted, state=state)

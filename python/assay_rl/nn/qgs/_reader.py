@@ -1,6 +1,7 @@
 """Reads an interaction log: JSON Lines with one search a line, as docs/qgs.md describes."""
 
 import contextlib
+import difflib
 import functools
 import gzip
 import io
@@ -11,6 +12,7 @@ import sys
 import zlib
 from collections.abc import Iterator
 from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 from assay_rl.nn.qgs._log import Log, Result, Search
@@ -59,7 +61,7 @@ def read_log(path: str | os.PathLike[str]) -> Log:
 
 
 def _lines(path: str | os.PathLike[str]) -> Iterator[str]:
-    with open(path, "rb") as file:
+    with Path(path).open("rb") as file:
         data: Any = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
         encoding = json.detect_encoding(data.peek(4)[:4])
         with io.TextIOWrapper(data, encoding, errors="surrogateescape") as text:
@@ -121,6 +123,8 @@ def _results(value: object, groups: dict[str, int]) -> list[Result]:
     for i, entry in enumerate(value):
         where = f"results[{i}]"
         fields = _fields(entry, where, "item", "clicked")
+        if "features" not in fields and (slip := next(filter(_misspelt, fields), None)):
+            raise ValueError(f"{where} has {_show(slip)}: call it 'features', or leave it out")
         flag = fields["clicked"]
         clicked = None if isinstance(flag, list) else _CLICKS.get(str(flag).strip().lower())
         if clicked is None:
@@ -128,6 +132,12 @@ def _results(value: object, groups: dict[str, int]) -> list[Result]:
         features = _features(fields.get("features"), f"{where}.features", groups)
         results.append(Result(_text(fields["item"], f"{where}.item"), features, clicked))
     return results
+
+
+@functools.lru_cache
+def _misspelt(name: str) -> bool:
+    """Says whether a field that would be ignored was likely meant to hold the features."""
+    return bool(difflib.get_close_matches(name, ["features"], cutoff=0.75)) and name != "featured"
 
 
 def _features(value: object, where: str, groups: dict[str, int]) -> dict[str, tuple[float, ...]]:

@@ -38,7 +38,7 @@ def _pairs(steps: Tensor) -> tuple[Tensor, ...]:
     return tuple(steps.unflatten(1, (-1, 2)).unbind(2))
 
 
-class RecurrentLayer(GradientCheckpointingLayer):
+class RecurrentLayer(GradientCheckpointingLayer):  # type: ignore[misc]
     """x += Linear(Norm(Q s) U), where Q, K, V, U = SiLU(Linear(Norm(x)))."""
 
     def __init__(self, width: int) -> None:
