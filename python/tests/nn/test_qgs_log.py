@@ -237,8 +237,8 @@ def test_the_trainer_trains_resumes_and_evaluates_ragged_batches(model):
 def test_the_example_learns_each_user_s_colour(capsys, monkeypatch):
     runpy.run_path(str(EXAMPLE / "make_log.py"))
     Path("log.jsonl").write_text(capsys.readouterr().out)
-    monkeypatch.setattr(sys, "argv", ["train.py", "log.jsonl", "model"])
-    runpy.run_path(str(EXAMPLE / "train.py"), run_name="__main__")
+    monkeypatch.setattr(sys, "argv", ["train_qgs.py", "log.jsonl", "model"])
+    runpy.run_path(str(EXAMPLE / "train_qgs.py"), run_name="__main__")
     printed = capsys.readouterr().out
     assert float(re.search(r"([\d.]+) after", printed)[1]) > 0.75
     assert "'u0': red hat" in printed and "'u1': green hat" in printed
