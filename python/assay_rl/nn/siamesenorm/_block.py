@@ -82,15 +82,14 @@ class SiameseNormBlock(nn.Module):  # type: ignore[misc, unused-ignore]
         # Trainers spare parameters from weight decay by name, so g too is called a norm.
         self.attn_x_norm = norm(width) if form == POST_PRE else Gain(width)
         self.attn_y_norm = norm(width)
-        self.attn_in_norm = norm(width) if form == POST_PRE else None
+        self.attn_in_norm = norm(width) if form == POST_PRE else nn.Identity()
         self.mlp_x_norm, self.mlp_y_norm, self.mlp_in_norm = norm(width), norm(width), norm(width)
 
     def forward(self, x: Tensor, y: Tensor, *args: Any, **kwargs: Any) -> tuple[Tensor, Tensor]:
-        if self.form == POST_PRE:
-            x = self.attn_x_norm(x)
-            mixed = self.attn_in_norm(x + self.attn_y_norm(y))
-        else:
-            mixed = self.attn_x_norm(x) + self.attn_y_norm(y)
+        scaled = self.attn_x_norm(x)
+        if self.form == POST_PRE:  # In the other form, g reaches attention and not the stream.
+            x = scaled
+        mixed = self.attn_in_norm(scaled + self.attn_y_norm(y))
         x, y = self._update(x, y, self.self_attn(mixed, *args, **kwargs))
         x = self.mlp_x_norm(x)
         return self._update(x, y, self.mlp(self.mlp_in_norm(x + self.mlp_y_norm(y))))

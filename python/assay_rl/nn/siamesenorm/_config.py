@@ -1,5 +1,6 @@
 """The settings of a SiameseNorm language model."""
 
+from dataclasses import field
 from typing import Any
 
 from huggingface_hub.dataclasses import strict
@@ -27,6 +28,8 @@ class SiameseNormConfig(LlamaConfig):  # type: ignore[misc, unused-ignore]
     form: str = POST_PRE
     qkv_norm: bool | None = None
     residual_dropout: float | int = 0.0
+    # TRL reads this to load, by its path, any model that transformers itself does not ship.
+    auto_map: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self, **kwargs: Any) -> None:
         if (found := kwargs.get("model_type", self.model_type)) != self.model_type:
