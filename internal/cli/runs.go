@@ -209,7 +209,7 @@ func describeRun(r store.Run) string {
 type runsPruneCommand struct {
 	IDs       []int64 `arg:"" optional:"" name:"id" help:"The runs to remove."`
 	Keep      *int    `placeholder:"N" help:"Remove all but the newest N runs."`
-	OlderThan *age    `placeholder:"AGE" help:"Remove the runs older than this, such as 30d or 12h, and without --keep the eval and audit reports."`
+	OlderThan *age    `placeholder:"AGE" help:"Remove the runs older than this, such as 30d or 12h, and without --keep the reports and adaptive weights of that age."`
 	Calls     bool    `help:"Remove the cached model calls, which would be paid for again: all, or those past --older-than."`
 }
 
@@ -274,6 +274,11 @@ func (c *runsPruneCommand) prune(ctx context.Context, s *store.Store) error {
 			return err
 		} else if n > 0 {
 			removed += " and " + prose.Count(n, "report")
+		}
+		if n, err = s.DeleteStates(ctx, cutoff); err != nil {
+			return err
+		} else if n > 0 {
+			removed += " and the adaptive weights of " + prose.Count(n, "run")
 		}
 	}
 	if c.Calls {

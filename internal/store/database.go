@@ -22,11 +22,13 @@ type database interface {
 	skipLocked() string
 
 	// inspect returns the store's version, or 0 if there is none yet. It refuses
-	// what is newer or another program's, and changes nothing.
+	// what is newer, damaged or another program's, and changes nothing.
 	inspect(ctx context.Context) (int, error)
 	// migrate applies the steps that the store lacks, all or none.
 	migrate(ctx context.Context, steps []string) error
 	ping(ctx context.Context) error
+	// check reads the whole store for damage.
+	check(ctx context.Context) error
 	shrink(ctx context.Context) error
 	size(ctx context.Context) (int64, error)
 	// advise says what to try about an error, or returns "".

@@ -66,5 +66,10 @@ func (p place) create() error {
 	if entries, err := os.ReadDir(dir); err != nil || len(entries) > 0 {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o666)
+	ignore := filepath.Join(dir, ".gitignore")
+	err := os.WriteFile(ignore, []byte("*\n"), 0o666)
+	if err != nil {
+		_ = os.Remove(ignore) // A full disk leaves it empty, and it would never be written again.
+	}
+	return err
 }

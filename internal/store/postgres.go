@@ -60,6 +60,9 @@ func (p *postgres) ping(ctx context.Context) error {
 }
 
 // shrink does not use VACUUM FULL, which would stop every replica meanwhile.
+// check leaves the server to look after its own pages.
+func (*postgres) check(context.Context) error { return nil }
+
 func (p *postgres) shrink(ctx context.Context) error {
 	return retry(ctx, redial, passing, func() error {
 		_, err := p.pool.Exec(ctx, `VACUUM (SKIP_LOCKED) calls, runs, results, inputs, requests, tallies, reports`)

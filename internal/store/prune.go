@@ -13,7 +13,13 @@ const stride = 4096
 // DeleteRuns removes runs and all that belongs to them, and returns how many of
 // the ids it found. If it is cut short no run is left in part, and the next
 // call clears the rows that remain.
+//
+// It first reads the whole store, and refuses a damaged one: a prune reuses and
+// moves pages, which would spoil what is left.
 func (s *Store) DeleteRuns(ctx context.Context, ids []int64) (deleted int, err error) {
+	if err := s.db.check(ctx); err != nil {
+		return 0, s.explain(err)
+	}
 	// A transaction that holds one run at a time cannot deadlock with a replica's.
 	for _, id := range ids {
 		var n int

@@ -104,5 +104,9 @@ CREATE TABLE image_uses (
 	hash BLOB   NOT NULL,
 	PRIMARY KEY (run, seq, hash)
 );
-CREATE INDEX image_uses_by_hash ON image_uses (hash);`,
+CREATE INDEX image_uses_by_hash ON image_uses (hash);`, `
+ALTER TABLE states ADD COLUMN created BIGINT NOT NULL DEFAULT 0;
+-- Summaries had Go's names for keys. Those of one word are still read, in any letter case.
+UPDATE runs SET summary = replace(replace(replace(replace(summary, '"SilentGroups":', '"silent_groups":'),
+	'"InputTokens":', '"input_tokens":'), '"CachedTokens":', '"cached_tokens":'), '"OutputTokens":', '"output_tokens":');`,
 }

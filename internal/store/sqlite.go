@@ -6,9 +6,10 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
-	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -34,6 +35,7 @@ type sqliteFile struct {
 	// only other processes meet SQLite's lock.
 	reader, writer compiled
 	log            checkpointer
+	damaged        atomic.Pointer[error] // the first sign of it, or nil
 }
 
 // newSQLite prepares pools, which connect when they are first used.
@@ -80,19 +82,22 @@ func (f *sqliteFile) read(ctx context.Context, query string, args []any, scan fu
 	}
 	stmt, err := f.reader.get(query)
 	if err != nil {
-		return err
+		return f.noting(err)
 	}
 	// Watching the context would take goroutines that cost more than the query.
 	r, err := stmt.Query(args...)
 	if err != nil {
-		return err
+		return f.noting(err)
 	}
 	defer r.Close()
-	return errors.Join(scan(r), r.Err())
+	return f.noting(errors.Join(scan(r), r.Err()))
 }
 
 func (f *sqliteFile) write(ctx context.Context, change func(tx) error) error {
-	return whenUnlocked(ctx, func() error {
+	if err := f.knownDamage(); err != nil {
+		return err
+	}
+	return f.noting(whenUnlocked(ctx, func() error {
 		begun, err := f.writer.db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
@@ -110,7 +115,7 @@ func (f *sqliteFile) write(ctx context.Context, change func(tx) error) error {
 			_, _ = f.writer.get(query) // a failure only leaves it to the next transaction
 		}
 		return nil
-	})
+	}))
 }
 
 // whenUnlocked repeats try for as long as another process has the store locked.
@@ -122,7 +127,14 @@ func whenUnlocked(ctx context.Context, try func() error) error {
 func (*sqliteFile) skipLocked() string { return "" }
 
 func (f *sqliteFile) ping(ctx context.Context) error {
+	if err := f.knownDamage(); err != nil {
+		return err
+	}
 	return f.read(ctx, `SELECT max(id) FROM runs`, nil, firstRow(new(any)))
+}
+
+func (f *sqliteFile) check(ctx context.Context) error {
+	return f.noting(f.examine(ctx, f.reader.db, math.MaxInt64))
 }
 
 // shrink does not use VACUUM, which needs room for a second copy and stops other writers.
@@ -148,13 +160,8 @@ func (f *sqliteFile) shrink(ctx context.Context) error {
 	return err
 }
 
-func (f *sqliteFile) size(context.Context) (size int64, _ error) {
-	for _, suffix := range []string{"", "-wal"} {
-		if info, err := os.Stat(f.file + suffix); err == nil {
-			size += info.Size()
-		}
-	}
-	return size, nil
+func (f *sqliteFile) size(context.Context) (int64, error) {
+	return sizeOf(f.file) + sizeOf(f.file+"-wal"), nil
 }
 
 func (f *sqliteFile) String() string { return f.file }

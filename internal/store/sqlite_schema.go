@@ -29,6 +29,9 @@ func (f *sqliteFile) inspect(ctx context.Context) (version int, err error) {
 	defer db.Close()
 	err = whenUnlocked(ctx, func() (err error) {
 		version, err = scanVersion(db.QueryRowContext(ctx, selectVersion), len(migrations))
+		if err == nil && version > 0 {
+			err = f.examine(ctx, db, checkedAtOpen)
+		}
 		return err
 	})
 	return version, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 )
 
 // State returns a run's state with the greatest step up to this one, or nil.
@@ -35,8 +36,22 @@ func (s *Store) AdvanceState(ctx context.Context, run string, step int64, next f
 		}
 		state, err := next(latest)
 		if err == nil {
-			_, err = t.exec(`INSERT INTO states (run, step, state) VALUES ($1, $2, $3)`, run, step, state)
+			_, err = t.exec(`INSERT INTO states (run, step, state, created) VALUES ($1, $2, $3, $4)`, run, step, state, time.Now().UnixMilli())
 		}
 		return err
 	}))
+}
+
+// DeleteStates removes all the states of each run whose latest was stored at or
+// before a time, and counts those runs. One that is still training loses none.
+func (s *Store) DeleteStates(ctx context.Context, until time.Time) (n int, err error) {
+	const idle = `SELECT run FROM states GROUP BY run HAVING max(created) <= $1`
+	err = s.db.write(ctx, func(t tx) error {
+		if err := t.queryRow(`SELECT count(*) FROM (`+idle+`) AS idle`, until.UnixMilli()).Scan(&n); err != nil {
+			return err
+		}
+		_, err := t.exec(`DELETE FROM states WHERE run IN (`+idle+`)`, until.UnixMilli())
+		return err
+	})
+	return n, s.explain(err)
 }
