@@ -8,7 +8,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -175,24 +174,6 @@ func (e *episode) next(ctx context.Context) (*llm.Reply, error) {
 		return ask(ctx, e.Model, e.request)
 	}
 	return e.Choose(ctx, &Turn{Number: e.trace.Turns, episode: e})
-}
-
-// ask gets a reply, shortening old results in place if the context is too small for them.
-func ask(ctx context.Context, m *llm.Model, request llm.Request) (*llm.Reply, error) {
-	if limit := m.Context(); limit > 0 {
-		shed(request.Messages, limit-min(request.MaxTokens, limit/2))
-	}
-	for {
-		reply, err := llm.Ask(ctx, m, request, func(reply *llm.Reply) (*llm.Reply, error) {
-			if len(reply.ToolCalls) == 0 && strings.TrimSpace(reply.Text) == "" {
-				return nil, errors.New("it is empty")
-			}
-			return reply, nil
-		})
-		if !llm.IsTooLong(err) || !shed(request.Messages, tokens(request.Messages)*2/3) {
-			return reply, err
-		}
-	}
 }
 
 func (e *episode) plain(text string) (done bool, err error) {

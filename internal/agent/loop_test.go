@@ -195,6 +195,18 @@ func TestOldResultsAreShedVisibly(t *testing.T) {
 		if trace, err := g.run(t, "task"); err != nil || g.answer != "done" || !strings.Contains(g.lastPrompt(), "no longer fits") || len(trace.Calls[0].Result) != 3000 {
 			t.Errorf("%q: answer %q, error %v", keys, g.answer, err)
 		}
+		if u := g.Model.Usage(); u.Failed != 0 || keys == "" && u.Faults == 0 {
+			t.Errorf("%q: %d refusals made %d failed calls; want some refusals, and none to count", keys, u.Faults, u.Failed)
+		}
+	}
+}
+
+func TestAPromptWithNothingToShedFailsOnce(t *testing.T) {
+	g := newRig(t, "", nil, echoing("a"))
+	g.server.Context = 2000
+	_, err := g.run(t, strings.Repeat("word ", 2000))
+	if failed := g.Model.Usage().Failed; err == nil || !strings.HasPrefix(err.Error(), llm.CauseTooLong) || failed != 1 {
+		t.Errorf("error %v and %d failed calls, want one that is too long", err, failed)
 	}
 }
 

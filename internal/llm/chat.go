@@ -30,7 +30,7 @@ func Ask[T any](ctx context.Context, m *Model, request Request, read func(*Reply
 	// Ollama would cut the prompt and answer all the same. Even the estimate
 	// errs low, so a reply's own count is checked as well.
 	if limit := m.config.Context; limit > 0 && c.bytes() > limit && c.fewestTokens() > limit {
-		return result, m.recordFailure(ctx, &Failure{Cause: causeTooLong, Detail: fmt.Sprintf("at least %d tokens for a context of %d", c.fewestTokens(), limit)})
+		return result, m.recordFailure(ctx, &Failure{Cause: CauseTooLong, Detail: fmt.Sprintf("at least %d tokens for a context of %d", c.fewestTokens(), limit)})
 	}
 	err := m.do(ctx, c)
 	return result, err

@@ -77,7 +77,7 @@ func (c *chat) receive(body []byte) ([]byte, Usage, *fault) {
 	f := &fault{Failure: Failure{Cause: causeUnusable, Reply: prose.Shorten(message.Content, 500)}, remedy: reask}
 	switch reason := choice.FinishReason; {
 	case c.wasCut(counted.Prompt):
-		f.remedy, f.Cause = giveUp, causeTooLong
+		f.remedy, f.Cause = giveUp, CauseTooLong
 		f.Detail = fmt.Sprintf("the server read only %d tokens of it; raise the server's context size (OLLAMA_CONTEXT_LENGTH on Ollama)", counted.Prompt)
 	case reason == "content_filter" || message.Refusal != "":
 		f.remedy, f.Cause, f.Detail = giveUp, causeRefused, prose.Shorten(cmp.Or(message.Refusal, "content filter"), 200)

@@ -117,7 +117,7 @@ func classify(response *http.Response, body []byte, applies func(quirks) bool, s
 	malformed := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
 	if status == http.StatusRequestEntityTooLarge || status != http.StatusTooManyRequests &&
 		says("context_length_exceeded", "maximum context length", "model's context length", "exceed_context_size", "maximum model length", "is too large to process") {
-		f.Cause = causeTooLong
+		f.Cause = CauseTooLong
 		return f
 	}
 	for _, sign := range quirkSigns {

@@ -91,11 +91,28 @@ func (m *Model) Usage() Usage {
 // reserve claims a request from the budget. Tokens and cost are known only
 // afterwards, so those two can be overshot by the calls in flight.
 func (m *Model) reserve() error {
-	const advice = "; raise it and run again, which repeats no stored call"
-	u, budget := m.Usage(), m.config.Budget
+	u := m.Usage()
 	m.ledger.mu.Lock()
 	defer m.ledger.mu.Unlock()
-	switch {
+	if err := m.overBudget(u); err != nil {
+		return err
+	}
+	m.ledger.billed++
+	return nil
+}
+
+// Spent reports whether the budget allows no further request.
+func (m *Model) Spent() bool {
+	u := m.Usage()
+	m.ledger.mu.Lock()
+	defer m.ledger.mu.Unlock()
+	return m.overBudget(u) != nil
+}
+
+// overBudget says which part of the budget is spent, if any. The caller holds the ledger's lock.
+func (m *Model) overBudget(u Usage) error {
+	const advice = "; raise it and run again, which repeats no stored call"
+	switch budget := m.config.Budget; {
 	case budget.Calls > 0 && m.ledger.billed >= budget.Calls:
 		return m.stop("the budget of %s is spent"+advice, prose.Count(budget.Calls, "call"))
 	case budget.Tokens > 0 && float64(u.InputTokens+u.OutputTokens) >= budget.Tokens:
@@ -103,7 +120,6 @@ func (m *Model) reserve() error {
 	case budget.Cost > 0 && u.Cost >= budget.Cost:
 		return m.stop("the budget for cost, %v, is spent"+advice, budget.Cost)
 	}
-	m.ledger.billed++
 	return nil
 }
 
@@ -126,19 +142,11 @@ const fewestForRate, mostForRate = 32, 4096
 // recordFailure counts a failure, and returns it or the error that stops the run.
 // Stored replies count as successes, or a rerun of the few hard cases would stop.
 func (m *Model) recordFailure(ctx context.Context, f *Failure) error {
-	if ctx.Value(shrinkingKey{}) != nil && IsTooLong(f) {
+	if f.Cause == CauseTooLong && willShorten(ctx) {
 		return f
 	}
 	if r := m.account(ctx, Usage{Failed: 1}); r.ended >= fewestForRate && float64(r.failed) > m.config.MaxFailureRate*float64(r.ended) {
 		return m.stop("%d of %d calls failed, which is over max_failure_rate, %v; the last: %s", r.failed, r.ended, m.config.MaxFailureRate, f.Error())
 	}
 	return f
-}
-
-type shrinkingKey struct{}
-
-// Shrinking returns a context whose caller shortens a prompt that is too long
-// and asks again, so that such a prompt does not count as a failed call.
-func Shrinking(ctx context.Context) context.Context {
-	return context.WithValue(ctx, shrinkingKey{}, true)
 }

@@ -9,7 +9,6 @@ package llm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/assay/assay"
@@ -94,12 +93,14 @@ func (f *Failure) Score() assay.Score {
 	return score
 }
 
-// The causes of failures.
+// CauseTooLong is the cause of a failure whose prompt does not fit the model's context.
+const CauseTooLong = "prompt too long"
+
+// The other causes.
 const (
 	causeUnusable = "unusable reply"
 	causeCutOff   = "reply cut off"
 	causeRefused  = "model refused"
-	causeTooLong  = "prompt too long"
 	causeRejected = "request rejected"
 	causeServer   = "server error"
 	causeOverload = "server overloaded"
@@ -151,10 +152,4 @@ func (s Scope) String() string {
 		return fmt.Sprintf("%q", s.Run)
 	}
 	return fmt.Sprintf("%q %d", s.Run, *s.Step)
-}
-
-// IsTooLong reports whether a call failed because its prompt does not fit the model's context.
-func IsTooLong(err error) bool {
-	failure, ok := errors.AsType[*Failure](err)
-	return ok && failure.Cause == causeTooLong
 }

@@ -139,7 +139,7 @@ func (m *Model) probeCutting(ctx context.Context, size int) Finding {
 	case read > 0 && read < words*7/10, size > 0 && read > 0 && read <= size && size < 1<<18:
 		found.Fatal, found.Detail = true, fmt.Sprintf("silently cut: the server read %s of %s; raise its context size, and set `context` so that longer prompts are not sent",
 			prose.Count(read, "token"), prose.Count(words, "word"))
-	case failure != nil && failure.Cause == causeTooLong:
+	case failure != nil && failure.Cause == CauseTooLong:
 		found.Detail = "refused when too long, not cut"
 	case err != nil:
 		found.Doubtful, found.Detail = true, err.Error()

@@ -1,4 +1,4 @@
-// Package prose formats text for people at a terminal.
+// Package prose shortens and formats text, for people at a terminal and for prompts.
 package prose
 
 import (
@@ -47,15 +47,38 @@ func Printable(text string) string {
 	}, text)
 }
 
-// Shorten cuts text to at most limit bytes, between characters, and marks the cut.
-func Shorten(text string, limit int) string {
+// OneLine returns text with each run of white space as one space, and none at its ends.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Start returns the whole characters in the first limit bytes of text.
+func Start(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
 	for limit > 0 && !utf8.RuneStart(text[limit]) {
 		limit--
 	}
-	return text[:limit] + "…"
+	return text[:limit]
+}
+
+// Shorten cuts text to at most limit bytes, between characters, and marks the cut.
+func Shorten(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return Start(text, limit) + "…"
+}
+
+// Ending is [Shorten] for the end of a text.
+func Ending(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	start := len(text) - limit
+	for start < len(text) && !utf8.RuneStart(text[start]) {
+		start++
+	}
+	return "…" + text[start:]
 }
 
 // Abridge keeps the first and last of text's characters, limit in all, and says how many it leaves out.

@@ -14,9 +14,9 @@ import (
 // maxMisses is the most that the proposer is shown at once.
 const maxMisses = 8
 
-// A miss is a response, or a better and a worse one, that the judge got wrong.
-type miss struct {
-	c         *eval.Case
+// A Miss is a response, or a better and a worse one, that the judge got wrong.
+type Miss struct {
+	Case      *eval.Case
 	responses []int
 	// kind says how, in our own words. Misses of one kind are shown together.
 	kind    string
@@ -24,7 +24,7 @@ type miss struct {
 }
 
 // lesson returns the misses to show the proposer for a version, which are never the last time's if it has others.
-func (s *Search) lesson(ctx context.Context, round int, v *version) ([]miss, error) {
+func (s *Search) lesson(ctx context.Context, round int, v *version) ([]Miss, error) {
 	if !v.heard {
 		s.result.Spent += len(s.feedback.Cases)
 		h, err := s.hear(ctx, v, s.feedback, false, s.Stage(fmt.Sprintf("Round %d: finding the misses of %s", round, v.Hash()), 0))
@@ -41,7 +41,7 @@ func (s *Search) lesson(ctx context.Context, round int, v *version) ([]miss, err
 	// An explanation costs far more than a grade, so only these get one.
 	set := s.feedback.With()
 	for _, m := range shown {
-		set.Cases = append(set.Cases, m.c)
+		set.Cases = append(set.Cases, m.Case)
 	}
 	s.result.Spent += len(shown)
 	h, err := s.hear(ctx, v, set, true, s.Stage(fmt.Sprintf("Round %d: explaining misses", round), 0))
@@ -49,13 +49,13 @@ func (s *Search) lesson(ctx context.Context, round int, v *version) ([]miss, err
 		return nil, err
 	}
 	for i, m := range shown {
-		shown[i].grounds = h.grounds(m.c, m.responses)
+		shown[i].grounds = h.grounds(m.Case, m.responses)
 	}
 	return shown, nil
 }
 
 // misses returns each row's first of each kind. A failure is no miss.
-func (s *Search) misses(h *hearing) (misses []miss) {
+func (s *Search) misses(h *hearing) (misses []Miss) {
 	type key struct {
 		at   int
 		kind string
@@ -66,7 +66,7 @@ func (s *Search) misses(h *hearing) (misses []miss) {
 			continue
 		}
 		c, i := h.set.Cases[u.Case], u.Responses[0]
-		m := miss{c, u.Responses, "the judge did not prefer the better response", h.grounds(c, u.Responses)}
+		m := Miss{c, u.Responses, "the judge did not prefer the better response", h.grounds(c, u.Responses)}
 		switch given := h.remarks[c][subject{i, i}].grade; {
 		case len(u.Responses) == 2:
 		case s.grades != nil && given >= 0:
@@ -87,10 +87,10 @@ func (s *Search) misses(h *hearing) (misses []miss) {
 
 // choose returns misses of one kind: the commonest on the first turn, and
 // then each other in turn. When a kind comes round again it shows further misses.
-func choose(misses []miss, turn int) []miss {
-	var kinds [][]miss
+func choose(misses []Miss, turn int) []Miss {
+	var kinds [][]Miss
 	for _, m := range misses {
-		k := slices.IndexFunc(kinds, func(kind []miss) bool { return kind[0].kind == m.kind })
+		k := slices.IndexFunc(kinds, func(kind []Miss) bool { return kind[0].kind == m.kind })
 		if k < 0 {
 			k, kinds = len(kinds), append(kinds, nil)
 		}
@@ -99,10 +99,10 @@ func choose(misses []miss, turn int) []miss {
 	if len(kinds) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(kinds, func(a, b []miss) int { return cmp.Compare(len(b), len(a)) })
+	slices.SortStableFunc(kinds, func(a, b []Miss) int { return cmp.Compare(len(b), len(a)) })
 	// Striding spreads them over a file that is sorted by subject.
 	kind, lap := kinds[turn%len(kinds)], turn/len(kinds)
-	shown := make([]miss, min(len(kind), maxMisses))
+	shown := make([]Miss, min(len(kind), maxMisses))
 	for i := range shown {
 		shown[i] = kind[(i*len(kind)/len(shown)+lap)%len(kind)]
 	}

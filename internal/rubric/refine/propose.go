@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	_ "embed" // for the prompt
-	"errors"
 	"fmt"
 	"strings"
 
@@ -31,7 +30,13 @@ type suggestion struct {
 }
 
 // propose asks for a version's children. If the model has no room for all the misses, it gets half.
-func (s *Search) propose(ctx context.Context, round int, v *version, misses []miss) ([]*Proposal, error) {
+func (s *Search) propose(ctx context.Context, round int, v *version, misses []Miss) ([]*Proposal, error) {
+	return llm.OrShorter(ctx, len(misses) > 1,
+		func(ctx context.Context) ([]*Proposal, error) { return s.proposeFor(ctx, round, v, misses) },
+		func() ([]*Proposal, error) { return s.propose(ctx, round, v, misses[:len(misses)/2]) })
+}
+
+func (s *Search) proposeFor(ctx context.Context, round int, v *version, misses []Miss) ([]*Proposal, error) {
 	schema := llm.Object(
 		llm.Field("diagnosis", llm.Text("what the misses have in common")),
 		llm.Field("candidates", llm.Array(llm.Object(llm.Field("edits", llm.Array(rubric.EditSchema(), 1, maxEdits))), 1, s.children)),
@@ -39,9 +44,7 @@ func (s *Search) propose(ctx context.Context, round int, v *version, misses []mi
 	j, prompt := judge.Sole(s.proposer), s.prompt(v, misses)
 	j.Vote = v.asked
 	reply, err := judge.Ask[suggestion](ctx, j, prompt, schema, nil)
-	if failure, ok := errors.AsType[*llm.Failure](err); ok && failure.Cause == "prompt too long" && len(misses) > 1 {
-		return s.propose(ctx, round, v, misses[:len(misses)/2])
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	var asked []Turn
@@ -58,7 +61,7 @@ func (s *Search) propose(ctx context.Context, round int, v *version, misses []mi
 	return proposals, nil
 }
 
-func (s *Search) prompt(v *version, misses []miss) judge.Prompt {
+func (s *Search) prompt(v *version, misses []Miss) judge.Prompt {
 	p := judge.NewPrompt(instructions)
 	if s.judge.Labels == nil {
 		p = p.Say("The judge compares two responses, by criteria that it derives from the rules.")
@@ -67,7 +70,7 @@ func (s *Search) prompt(v *version, misses []miss) judge.Prompt {
 	}
 	p = p.Data("rules", cmp.Or(v.String(), "(none yet)"))
 	for n, m := range misses {
-		p = m.show(p, n+1)
+		p = m.Show(p, n+1)
 	}
 	if failed := recall(v.offspring); failed != "" {
 		p = p.Say("These edits have been proposed already. Propose something else.").Data("earlier edits", failed)
@@ -75,9 +78,10 @@ func (s *Search) prompt(v *version, misses []miss) judge.Prompt {
 	return p.Say("Give your diagnosis, and at most " + prose.Count(s.children, "candidate") + ".")
 }
 
-func (m miss) show(p judge.Prompt, n int) judge.Prompt {
+// Show adds a miss to a prompt as the nth, counting from 1.
+func (m Miss) Show(p judge.Prompt, n int) judge.Prompt {
 	asked := new(assay.Group)
-	for _, turn := range m.c.Group.Prompt {
+	for _, turn := range m.Case.Group.Prompt {
 		turn.Content = prose.Abridge(turn.Content, maxText)
 		asked.Prompt = append(asked.Prompt, turn)
 	}
@@ -87,7 +91,7 @@ func (m miss) show(p judge.Prompt, n int) judge.Prompt {
 		names = []string{"response"}
 	}
 	for k, i := range m.responses {
-		p = p.Data(names[k], prose.Abridge(judge.Response(&m.c.Group.Rollouts[i]), maxText))
+		p = p.Data(names[k], prose.Abridge(judge.Response(&m.Case.Group.Rollouts[i]), maxText))
 	}
 	return p.Data("the judge's reasons", prose.Abridge(m.grounds, maxText))
 }

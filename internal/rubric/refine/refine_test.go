@@ -145,6 +145,22 @@ func TestAFailingProposerChangesNothing(t *testing.T) {
 	}
 }
 
+func TestShowingFewerMissesIsNoFailure(t *testing.T) {
+	w := plantedWorld()
+	propose := w.proposer
+	w.proposer = func(r *mock.Request) mock.Reply {
+		if strings.Contains(r.Prompt(), "Miss 2:") {
+			return mock.Reply{Status: 400, Content: `{"error": {"code": "context_length_exceeded"}}`}
+		}
+		return propose(r)
+	}
+	w.Rounds = 1
+	s, r := w.run(t)
+	if u := s.proposer.Usage(); u.Faults == 0 || u.Failed != 0 || len(r.Failures) != 0 {
+		t.Errorf("got %+v and %v; want some refusals, and none to count", u, r.Failures)
+	}
+}
+
 func TestRareLabelsKeepTheirRecall(t *testing.T) {
 	const blunt, exact = "Adverts and everything doubtful get 0.", "Adverts get 0."
 	// The one rare row is guarded in the selection part, and in the feedback part too.
@@ -214,9 +230,9 @@ func TestGradesOf(t *testing.T) {
 }
 
 func TestChooseTakesKindsInTurn(t *testing.T) {
-	misses := []miss{{kind: "rare"}}
+	misses := []Miss{{kind: "rare"}}
 	for i := range 16 {
-		misses = append(misses, miss{kind: "common", responses: []int{i}})
+		misses = append(misses, Miss{kind: "common", responses: []int{i}})
 	}
 	first, second, third := choose(misses, 0), choose(misses, 1), choose(misses, 2)
 	if len(first) != maxMisses || first[7].responses[0] != 14 || second[0].kind != "rare" || third[7].responses[0] != 15 {

@@ -24,7 +24,7 @@ type version struct {
 	recall  recalls
 
 	// misses are on the feedback part, once heard is set.
-	misses []miss
+	misses []Miss
 	heard  bool
 	// asked counts its requests to the proposer, and offspring are what they brought.
 	asked     int
@@ -106,7 +106,7 @@ func (s *Search) climb(ctx context.Context, start *version) (*version, error) {
 // as the budget can measure. Each parent's first comes before any parent's second.
 func (s *Search) breed(ctx context.Context, round int, beam []*version) ([]*version, error) {
 	var parents []*version
-	var lessons [][]miss
+	var lessons [][]Miss
 	for _, v := range beam {
 		if s.left()-len(parents)*s.trialCost() < s.roundCost() {
 			break

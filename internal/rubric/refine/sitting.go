@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/rubric"
 )
 
@@ -16,15 +15,6 @@ type Sitting struct {
 	Run    *eval.Run
 	Misses []Miss
 }
-
-// A Miss is a response, or a better and a worse one, that the judge got wrong.
-type Miss struct {
-	Case *eval.Case
-	miss miss
-}
-
-// Show adds a miss to a prompt as the nth, counting from 1.
-func (m Miss) Show(p judge.Prompt, n int) judge.Prompt { return m.miss.show(p, n) }
 
 // Suits returns an error if a set has grades that the judge cannot give.
 func (j Judge) Suits(set *eval.Set) (err error) {
@@ -49,10 +39,7 @@ func (j Judge) Sit(ctx context.Context, r *rubric.Rubric, set *eval.Set, opts ev
 	if err != nil {
 		return nil, err
 	}
-	sitting := new(Sitting)
+	sitting := &Sitting{Misses: s.misses(h)}
 	sitting.Set, sitting.Run = s.marked(h)
-	for _, m := range s.misses(h) {
-		sitting.Misses = append(sitting.Misses, Miss{m.c, m})
-	}
 	return sitting, nil
 }

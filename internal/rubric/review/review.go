@@ -214,6 +214,12 @@ func (r *Reviewer) edit(ctx context.Context, p *Proposal) error {
 
 // askEdits shows half of the misses if the model has no room for all.
 func (r *Reviewer) askEdits(ctx context.Context, j judge.Juror, cause string, shown []Diagnosis) ([]rubric.Edit, error) {
+	return llm.OrShorter(ctx, len(shown) > 1,
+		func(ctx context.Context) ([]rubric.Edit, error) { return r.editsFor(ctx, j, cause, shown) },
+		func() ([]rubric.Edit, error) { return r.askEdits(ctx, j, cause, spread(shown, len(shown)/2)) })
+}
+
+func (r *Reviewer) editsFor(ctx context.Context, j judge.Juror, cause string, shown []Diagnosis) ([]rubric.Edit, error) {
 	type reply struct{ Edits []rubric.Edit }
 	prompt := r.prompt(editPrompt).Data("cause", cause)
 	for k, d := range shown {
@@ -229,9 +235,6 @@ func (r *Reviewer) askEdits(ctx context.Context, j judge.Juror, cause string, sh
 		}
 		return nil
 	})
-	if llm.IsTooLong(err) && len(shown) > 1 {
-		return r.askEdits(ctx, j, cause, spread(shown, len(shown)/2))
-	}
 	return answer.Edits, err
 }
 

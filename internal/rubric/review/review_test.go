@@ -1,11 +1,13 @@
 package review
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/judge/judgetest"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/rubric"
@@ -90,5 +92,16 @@ func TestVerdict(t *testing.T) {
 		if got := verdict(tt.domain, tt.regression); got != tt.want {
 			t.Errorf("%+v, %+v: got %s, want %s", tt.domain, tt.regression, got, tt.want)
 		}
+	}
+}
+
+func TestShowingFewerMissesIsNoFailure(t *testing.T) {
+	server := &mock.Server{Context: 1500, Script: func(*mock.Request) mock.Reply { return mock.Reply{JSON: map[string]any{"edits": []any{}}} }}
+	model, _ := judgetest.Env(t, server).Model("")
+	r := Reviewer{Model: model, Judge: refine.Judge{Start: rubric.ParseGuideline(rules)}}
+	miss := refine.Miss{Case: &eval.Case{Group: &assay.Group{Prompt: []assay.Message{{Role: "user", Content: strings.Repeat("word ", 300)}}}}}
+	_, err := r.askEdits(t.Context(), judge.Sole(model), "style", slices.Repeat([]Diagnosis{{miss: miss}}, maxShown))
+	if u := model.Usage(); err != nil || u.Faults == 0 || u.Failed != 0 {
+		t.Errorf("got %+v, %v; want some refusals, and none to count", u, err)
 	}
 }

@@ -142,7 +142,7 @@ func TestLongAndEmptyTextsAreEmbedded(t *testing.T) {
 			t.Fatal("a text was cut inside a character, or not at all")
 		}
 	}
-	if _, err := Build(t.Context(), c, Embedder{Model: model(t, &mock.Server{Context: 1})}, func() {}); !llm.IsTooLong(err) {
+	if _, err := Build(t.Context(), c, Embedder{Model: model(t, &mock.Server{Context: 1})}, func() {}); err == nil || !strings.Contains(err.Error(), llm.CauseTooLong) {
 		t.Errorf("when nothing fits: %v", err)
 	}
 }

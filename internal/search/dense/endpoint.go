@@ -6,10 +6,10 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 )
 
@@ -31,36 +31,24 @@ func Text(p search.Passage) string { return strings.TrimSpace(p.Title + " " + p.
 func fit[T any](ctx context.Context, texts []string, ask func(context.Context, []any) ([]T, error)) ([]T, error) {
 	inputs := make([]any, len(texts))
 	for i, text := range texts {
-		if inputs[i] = start(text, maxTextBytes); text == "" {
+		if inputs[i] = prose.Start(text, maxTextBytes); text == "" {
 			inputs[i] = "." // Some servers refuse a whole batch for one empty text.
 		}
 	}
-	results, err := ask(llm.Shrinking(ctx), inputs)
-	switch {
-	case !llm.IsTooLong(err):
-		return results, err
-	case len(texts) > 1:
+	whole := func(ctx context.Context) ([]T, error) { return ask(ctx, inputs) }
+	if len(texts) == 1 {
+		return llm.OrShorter(ctx, len(texts[0]) > minTextBytes, whole, func() ([]T, error) {
+			return fit(ctx, []string{prose.Start(texts[0], min(len(texts[0]), maxTextBytes)*3/4)}, ask)
+		})
+	}
+	return llm.OrShorter(ctx, len(texts) > 1, whole, func() ([]T, error) {
 		first, err := fit(ctx, texts[:len(texts)/2], ask)
 		if err != nil {
 			return nil, err
 		}
 		second, err := fit(ctx, texts[len(texts)/2:], ask)
 		return slices.Concat(first, second), err
-	case len(texts[0]) > minTextBytes:
-		return fit(ctx, []string{start(texts[0], min(len(texts[0]), maxTextBytes)*3/4)}, ask)
-	}
-	return nil, err
-}
-
-// start returns the whole characters in the first n bytes of a text.
-func start(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
+	})
 }
 
 // byIndex returns a response's n items in the order of the request, which

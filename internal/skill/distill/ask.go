@@ -61,13 +61,13 @@ func (a asker) room() int {
 
 // fitting calls ask with less and less room, until its prompt is not too long.
 func fitting[T any](ctx context.Context, a asker, ask func(ctx context.Context, room int) (T, error)) (T, error) {
-	room := a.room()
-	for ; room/2 >= leastRoom; room /= 2 {
-		if result, err := ask(llm.Shrinking(ctx), room); !llm.IsTooLong(err) {
-			return result, err
-		}
+	var within func(room int) (T, error)
+	within = func(room int) (T, error) {
+		return llm.OrShorter(ctx, room/2 >= leastRoom,
+			func(ctx context.Context) (T, error) { return ask(ctx, room) },
+			func() (T, error) { return within(room / 2) })
 	}
-	return ask(ctx, room)
+	return within(a.room())
 }
 
 // failure returns the words of a call's own failure. Any other error, which
