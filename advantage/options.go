@@ -165,6 +165,12 @@ func New(o Options, weights []float64) (*Estimator, error) {
 	return e, nil
 }
 
+// Whitened reports whether advantages are standardised over the batch.
+func (e *Estimator) Whitened() bool { return e.whiten }
+
+// Decoupled reports whether each reward is standardised before they are added up.
+func (e *Estimator) Decoupled() bool { return e.decoupled }
+
 // String describes the estimator, as in "gd2po_snr, verl convention, whitened".
 func (e *Estimator) String() string {
 	s := e.name + ", verl convention"

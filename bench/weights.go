@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/weighting"
 )
 
@@ -140,7 +141,7 @@ func (b *weightsBandit) calibrated(dir, block string) (*engine.Engine, error) {
 	if err := os.WriteFile(path, []byte(recipe), 0o666); err != nil {
 		return nil, err
 	}
-	e, err := engine.Load(path, engine.Options{Calibrating: true})
+	e, err := engine.Load(path, engine.Options{Cache: kit.Purpose{Calibrating: true}})
 	if err != nil {
 		return nil, err
 	}

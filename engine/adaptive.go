@@ -66,6 +66,9 @@ func (b *batches) settle(ctx context.Context) error {
 			if mayUpdate && batch.seen != nil && batch.seen.Rollouts >= w.minRollouts {
 				factors = batch.seen.Factors()
 			}
+			if factors != nil && request != nil && request.Name == "" {
+				return served.ErrUnnamed
+			}
 			state, err := w.stateAt(ctx, run, step, factors)
 			if err != nil {
 				return fmt.Errorf("adaptive weights: %w", err)

@@ -12,11 +12,12 @@ import (
 
 // A CategorySummary says what the policy got wrong in one category of rewards.
 type CategorySummary struct {
-	Name string
+	Name string `json:"name"`
 	// Scored counts the values of its rewards, and Failed those that show a failure.
-	Scored, Failed int
+	Scored int `json:"scored"`
+	Failed int `json:"failed"`
 	// Commonest has the commonest failures first, each as "reward: what went wrong".
-	Commonest []Failure
+	Commonest []Failure `json:"commonest,omitempty"`
 }
 
 const (

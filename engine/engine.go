@@ -26,6 +26,7 @@ type Options struct {
 	// Cache keeps models' replies, so that none is paid for twice.
 	Cache Cache
 	// Run names the run, for models with `cache: step` and for adaptive weights.
+	// Engines with one name and one Cache share both.
 	Run string
 	// Log receives news for people, such as a download or an outage.
 	Log io.Writer
@@ -36,11 +37,6 @@ type Options struct {
 	DryRun bool
 	// AllowUnconfined runs model-written code with the user's own rights where no sandbox works.
 	AllowUnconfined bool
-	// Replay builds no reward, model or sandbox, so none need be present. Each
-	// reward's value is read from the rollout, as if its type were given.
-	Replay bool
-	// Calibrating leaves out the recipe's `weighting`, whose reference is yet to be made.
-	Calibrating bool
 }
 
 // A Cache keeps validated replies under a hash of their request. Calls may overlap.

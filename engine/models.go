@@ -8,6 +8,7 @@ func (e *Engine) Usage() []ModelSummary {
 		all = append(all, ModelSummary{
 			Name: m.Label(), Calls: u.Calls, Reused: u.Reused, Failed: u.Failed, Faults: u.Faults,
 			InputTokens: u.InputTokens, CachedTokens: u.CachedTokens, OutputTokens: u.OutputTokens, Cost: u.Cost,
+			BudgetSpent: m.Spent(),
 		})
 	}
 	return all

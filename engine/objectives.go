@@ -2,8 +2,6 @@ package engine
 
 import (
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/settings"
 )
@@ -43,7 +41,7 @@ func (b *builder) buildObjectives(node settings.Node, keys advantageKeys, weight
 	case c == nil:
 	case c.gate:
 		return node.Get("span_reward").Errorf("%s is a gate, which has no advantages; name another reward, or remove its `gate`", c.name)
-	case !spansAgree(keys, len(weights), b.whitened()):
+	case !spansAgree(keys, len(weights), b.estimator.Whitened()):
 		b.warn("advantage.span_reward compares spans by grpo within their group, so span_advantages do not follow the estimator (%v). Use plain grpo.", b.estimator)
 	}
 	return nil
@@ -63,14 +61,12 @@ func (b *builder) columnNamed(key settings.Node, name string) (*column, error) {
 	return nil, key.Errorf("no reward is named %.60q; %s", name, settings.Suggest(name, names))
 }
 
-func (b *builder) whitened() bool { return strings.Contains(b.estimator.String(), "whitened") }
-
 // unitScale reports whether advantages are about 1 in size, whatever the rewards' scale.
 func (b *builder) unitScale(keys advantageKeys, weights []float64) bool {
 	switch {
-	case b.whitened(), keys.Estimator == "grpo", keys.Estimator == "dapo":
+	case b.estimator.Whitened(), keys.Estimator == "grpo", keys.Estimator == "dapo":
 		return true
-	case slices.Contains([]string{"dr_grpo", "rloo", "reinforce_pp_baseline"}, keys.Estimator):
+	case !b.estimator.Decoupled() && keys.Estimator != "brpo":
 		return false
 	}
 	// The others weight terms that are each of unit scale.

@@ -41,7 +41,11 @@ func New(name string, recipe []byte, opts Options) (*Engine, error) {
 }
 
 func newEngine(name, dir string, recipe []byte, opts Options) (*Engine, error) {
-	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run, progress: opts.Progress, replay: opts.Replay}, name: name, opts: opts, dir: dir, types: slices.Clone(rewardTypes)}
+	b := builder{Engine: &Engine{recipe: recipe, run: opts.Run, progress: opts.Progress}, name: name, dir: dir, types: slices.Clone(rewardTypes)}
+	if purpose, ok := opts.Cache.(kit.Purpose); ok {
+		opts.Cache, b.replay, b.calibrating = purpose.Cache, purpose.Replay, purpose.Calibrating
+	}
+	b.opts = opts
 	if b.loan, b.borrowed = opts.Cache.(kit.Loan); b.borrowed {
 		b.kit = b.loan.Kit
 	} else {
@@ -74,6 +78,8 @@ type builder struct {
 	seed  int
 	types []rewardType
 	loan  kit.Loan
+
+	calibrating bool
 }
 
 func (b *builder) recipeError(err error) error {
@@ -141,8 +147,8 @@ func (b *builder) buildEstimator(node settings.Node, keys advantageKeys, weights
 			b.warn("advantage.%s has no effect: only the estimator %s reads it.", key, estimatorOf[key])
 		}
 	}
-	if keys.BalancePositions && !slices.ContainsFunc(b.columns, func(c *column) bool { return c.scorer.typeName == critiqueType }) {
-		b.warn("advantage.balance_positions has no effect: no reward is of the type %s.", critiqueType)
+	if keys.BalancePositions && !slices.ContainsFunc(b.columns, func(c *column) bool { return c.hasVerdicts }) {
+		b.warn("advantage.balance_positions has no effect: no reward is of the type %s.", typesWith(givesVerdicts))
 	}
 	if tau := *keys.Tau; tau < 0 || tau > 1 {
 		b.warn("advantage.tau is %v, and is clamped to between 0 and 1.", tau)
@@ -164,6 +170,10 @@ func (b *builder) column(node settings.Node) (*column, error) {
 	c.weight, c.gate, c.needNames = keys.Weight, keys.Gate, keys.Needs
 	c.category = strings.ToLower(strings.TrimSpace(keys.Category))
 	c.target, c.risk, c.fingerprint = keys.Target, keys.Risk, fingerprintOf(c, keys.When)
+	c.hasVerdicts = c.scorer.traits&givesVerdicts != 0
+	if given, ok := c.scorer.settings.(*verify.Given); ok {
+		c.field = given.Field
+	}
 	for s := c.scorer; s != nil; s = s.fallback {
 		c.groupwise = c.groupwise || s.traits&comparesRollouts != 0
 	}
@@ -217,6 +227,7 @@ func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env,
 	}
 	s := &scorer{
 		typeName:       t.name,
+		settings:       own,
 		traits:         t.traits,
 		referenceField: keys.ReferenceField,
 		threshold:      keys.Threshold,

@@ -16,6 +16,8 @@ type Reward struct {
 	Type   string  `json:"type"`
 	Weight float64 `json:"weight"`
 	Gate   bool    `json:"gate"`
+	// Field is the name under which a `given` reward's value is read, if the recipe sets one.
+	Field string `json:"field,omitempty"`
 	// Category is the kind of quality that it measures, in lower case, or "".
 	Category string `json:"category,omitempty"`
 	// Groupwise says that it compares rollouts, so its score for one alone means nothing.
@@ -30,7 +32,10 @@ type Reward struct {
 func (e *Engine) Rewards() []Reward {
 	all := make([]Reward, len(e.columns))
 	for i, c := range e.columns {
-		all[i] = Reward{Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Groupwise: c.groupwise, Category: c.category, Labels: slices.Clone(c.scorer.labels), Fingerprint: c.fingerprint}
+		all[i] = Reward{
+			Name: c.name, Type: c.scorer.typeName, Weight: c.weight, Gate: c.gate, Field: c.field, Category: c.category,
+			Groupwise: c.groupwise, Labels: slices.Clone(c.scorer.labels), Fingerprint: c.fingerprint,
+		}
 	}
 	return all
 }

@@ -17,6 +17,7 @@ import (
 // A scorer wraps a reward type's own scorer in the rules that all types share.
 type scorer struct {
 	typeName       string
+	settings       reward.Settings
 	inner          assay.Scorer
 	traits         traits
 	referenceField string

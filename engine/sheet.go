@@ -30,6 +30,9 @@ type column struct {
 	needNames []string
 	needs     []*column
 
+	hasVerdicts bool   // its type givesVerdicts
+	field       string // under which a given reward's value comes, if not its name
+
 	target, risk float64 // for adaptive weights
 	fingerprint  string
 }
@@ -110,7 +113,7 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 		if !c.gate {
 			s.matrix.Rewards = append(s.matrix.Rewards, values(s.scores[c.index]))
 		}
-		if c.scorer.typeName == critiqueType && s.matrix.Verdicts == nil {
+		if c.hasVerdicts && s.matrix.Verdicts == nil {
 			s.matrix.Verdicts = verdictsOf(s.scores[c.index])
 		}
 	}

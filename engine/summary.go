@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
@@ -16,70 +17,81 @@ import (
 // A Summary describes a finished run.
 type Summary struct {
 	// Estimator says how advantages were computed, in words.
-	Estimator string
+	Estimator string `json:"estimator"`
 	// Groups and Rollouts count what was scored.
-	Groups, Rollouts int
+	Groups   int `json:"groups"`
+	Rollouts int `json:"rollouts"`
 	// Kept counts the rollouts that were not masked, filtered or unscorable,
 	// and Conflicted those on which rewards disagreed.
-	Kept, Conflicted int
+	Kept       int `json:"kept"`
+	Conflicted int `json:"conflicted"`
 	// SilentGroups counts the groups whose advantages were all 0 before whitening.
-	SilentGroups int
+	SilentGroups int `json:"silent_groups"`
 	// Rewards are in the recipe's order.
-	Rewards []RewardSummary
+	Rewards []RewardSummary `json:"rewards"`
 	// Categories are those that the rewards name, in the recipe's order.
-	Categories []CategorySummary `json:",omitempty"`
+	Categories []CategorySummary `json:"categories,omitempty"`
 	// Weighting is that of the last step, or nil if the recipe has none.
-	Weighting *assay.Weighting `json:",omitempty"`
+	Weighting *assay.Weighting `json:"weighting,omitempty"`
 	// Models say what each model has been asked since the engine was built.
-	Models []ModelSummary
+	Models []ModelSummary `json:"models,omitempty"`
 	// Rejected counts the rows that could not be read, commonest cause first.
-	Rejected []Failure
+	Rejected []Failure `json:"rejected,omitempty"`
 	// Warnings are sentences about what may not be as the user intends.
-	Warnings []string
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // A RewardSummary describes the scores of one reward.
 type RewardSummary struct {
-	Name   string
-	Weight float64
-	Gate   bool
+	Name   string  `json:"name"`
+	Weight float64 `json:"weight"`
+	Gate   bool    `json:"gate"`
 	// Category is the one that the recipe gives it, or "".
-	Category string
+	Category string `json:"category,omitempty"`
 	// Scored counts the values, which Mean, Std, Min and Max describe.
-	Scored              int
-	Mean, Std, Min, Max float64
+	Scored int     `json:"scored"`
+	Mean   float64 `json:"mean"`
+	Std    float64 `json:"std"`
+	Min    float64 `json:"min"`
+	Max    float64 `json:"max"`
 	// Failed counts the rollouts that a gate stopped.
-	Failed int
+	Failed int `json:"failed"`
 	// Skipped counts the rollouts that the reward was not asked about.
-	Skipped int
+	Skipped int `json:"skipped"`
 	// Missing counts the scores without a value, commonest cause first.
-	Missing []Failure
+	Missing []Failure `json:"missing,omitempty"`
 	// Overruled counts the scores that came from a fallback.
-	Overruled int
+	Overruled int `json:"overruled"`
 	// Remark is what the reward has to say about the run, such as a judge's bias.
-	Remark string
+	Remark string `json:"remark,omitempty"`
 }
 
 // A ModelSummary counts the calls to one model.
 type ModelSummary struct {
-	Name string
+	Name string `json:"name"`
 	// Calls counts usable replies from a server, Reused those from the cache or
 	// from an identical call, and Failed the calls that ended without one.
-	Calls, Reused, Failed int
+	Calls  int `json:"calls"`
+	Reused int `json:"reused"`
+	Failed int `json:"failed"`
 	// Faults counts the requests that went wrong, whether or not a retry mended them.
-	Faults int
+	Faults int `json:"faults"`
 	// CachedTokens are the part of InputTokens that the server reported as cached.
-	InputTokens, CachedTokens, OutputTokens int
+	InputTokens  int `json:"input_tokens"`
+	CachedTokens int `json:"cached_tokens"`
+	OutputTokens int `json:"output_tokens"`
 	// Cost is 0 unless the recipe gives a price.
-	Cost float64
+	Cost float64 `json:"cost"`
+	// BudgetSpent reports that the recipe's budget allows no further call.
+	BudgetSpent bool `json:"budget_spent,omitempty"`
 }
 
 // A Failure counts what went wrong for one cause.
 type Failure struct {
-	Cause string
-	Count int
+	Cause string `json:"cause"`
+	Count int    `json:"count"`
 	// First says where and how it first happened.
-	First string
+	First string `json:"first"`
 }
 
 // Complete reports whether every row was read and no score is missing.
@@ -223,15 +235,30 @@ func btoi(b bool) int {
 }
 
 // servedWarnings returns the warnings about one request. Of a lone rollout,
-// only what is said of the chat template means anything.
+// only what is said of its length and of the chat template means anything.
 func (t *tally) servedWarnings(b *batches) []string {
-	switch {
-	case t.Rollouts > 1:
+	if t.Rollouts > 1 {
 		return t.summary(b).Warnings
-	case t.seemsPrefilled():
-		return []string{"The chat template seems to open the think block. " + setPrefilled}
 	}
-	return nil
+	warnings := t.tooLong()
+	if t.seemsPrefilled() {
+		warnings = append(warnings, "The chat template seems to open the think block. "+setPrefilled)
+	}
+	return warnings
+}
+
+// tooLong warns of each reward whose model could not read some rollouts. Unlike
+// an outage, that is a failure which the policy can bring about.
+func (t *tally) tooLong() (warnings []string) {
+	for _, r := range t.Rewards {
+		if i := slices.IndexFunc(r.Missing, func(f Failure) bool { return f.Cause == llm.CauseTooLong }); i >= 0 {
+			warnings = append(warnings, fmt.Sprintf("The model of %s had no room for %s of %s rollouts. "+
+				"A missing score is no penalty, so a policy can escape this reward by writing more. "+
+				"Give the model a larger context, or fail long rollouts with a gate: `fits: {type: length, shape: budget, max: TOKENS, gate: true}`.",
+				r.Name, prose.Number(r.Missing[i].Count), prose.Number(t.Rollouts)))
+		}
+	}
+	return warnings
 }
 
 const setPrefilled = "Set `thinking: prefilled`, or an answer in unfinished thinking will be paid."
@@ -247,7 +274,7 @@ func (t *tally) summary(b *batches) *Summary {
 	}
 	commonestFirst := func(a, b Failure) int { return b.Count - a.Count }
 	slices.SortStableFunc(t.Rejected, commonestFirst)
-	t.Warnings, t.Models = slices.Clone(e.warnings), e.Usage()
+	t.Warnings, t.Models = slices.Concat(t.tooLong(), e.warnings), e.Usage()
 	warn := func(applies bool, format string, args ...any) {
 		if applies && t.Groups > 0 {
 			for i, arg := range args {

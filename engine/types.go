@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"strings"
+
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/custom"
 	"github.com/assay/assay/internal/dialogue"
@@ -57,7 +59,7 @@ var rewardTypes = []rewardType{
 	{"search_proposer", of[selfplay.Proposer], readsText | readsReference | judgesAnswer, "A question is sound by its own search results, and hard for solvers."},
 	{"search_solver", of[selfplay.Solver], readsText | readsReference | judgesAnswer, "A searching agent's last answer is the reference, by equality or a judge."},
 	{"relevance", of[relevance.Settings], readsText | judgesAnswer, "A model works out what a query needs, and then grades each document."},
-	{"judge_critique", of[training.Critique], readsText | readsReference | judgesAnswer, "A judge in training scores the better of two responses higher."},
+	{"judge_critique", of[training.Critique], readsText | readsReference | judgesAnswer | givesVerdicts, "A judge in training scores the better of two responses higher."},
 	{"judge_answer_first", of[training.AnswerFirst], readsText | readsReference | judgesAnswer, "A judge in training gives the right label first, and then its checkpoints."},
 	{"python", of[custom.Python], readsText | runsElsewhere, "Your own function, with the signature of TRL or verl."},
 	{"http", of[custom.HTTP], readsText | runsElsewhere, "The reply of a reward server."},
@@ -86,7 +88,20 @@ const (
 	runsElsewhere
 	// comparesRollouts marks a type that cannot score a rollout without its group.
 	comparesRollouts
+	// givesVerdicts marks a type for a policy that judges pairs. The `winner` in its evidence, 1 or 2, feeds balance_positions.
+	givesVerdicts
 )
+
+// typesWith names the types that have a trait, for a message.
+func typesWith(trait traits) string {
+	var names []string
+	for _, t := range rewardTypes {
+		if t.traits&trait != 0 {
+			names = append(names, t.name)
+		}
+	}
+	return strings.Join(names, " or ")
+}
 
 // of returns empty settings of type S.
 func of[S any, P interface {

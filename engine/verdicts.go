@@ -7,10 +7,8 @@ import (
 	"github.com/assay/assay/internal/wire"
 )
 
-// critiqueType is the reward whose evidence says which response a rollout preferred.
-const critiqueType = "judge_critique"
-
-// verdictsOf reads them, from new scores or from those of a stored run.
+// verdictsOf reads which response each rollout preferred, from the new or stored
+// scores of a type that [givesVerdicts].
 func verdictsOf(scores []assay.Score) []int {
 	verdicts := make([]int, len(scores))
 	for i, score := range scores {

@@ -36,7 +36,7 @@ type weigher struct {
 }
 
 func (b *builder) buildWeigher(node settings.Node, keys weightingKeys, options advantage.Options) (err error) {
-	if b.opts.Calibrating {
+	if b.calibrating {
 		return nil
 	}
 	b.warnOfIdleKeys(node, keys)
@@ -55,7 +55,7 @@ func (b *builder) buildWeigher(node settings.Node, keys weightingKeys, options a
 			return node.Get("update_when").Locate(err)
 		}
 	}
-	if !b.opts.DryRun && !b.opts.Replay {
+	if !b.opts.DryRun && !b.replay {
 		w.kept, _ = b.opts.Cache.(States)
 	}
 	gates := map[string]*float64{}
@@ -74,7 +74,7 @@ func (b *builder) buildWeigher(node settings.Node, keys weightingKeys, options a
 
 	weights, err := b.readReference(keys.Reference)
 	if err != nil {
-		if err = node.Get("reference").Locate(err); !b.opts.Replay {
+		if err = node.Get("reference").Locate(err); !b.replay {
 			return err
 		}
 		w.unusable = b.recipeError(err)
@@ -101,7 +101,7 @@ func (b *builder) warnOfIdleKeys(node settings.Node, keys weightingKeys) {
 			b.warn("The goal and risk of %s have no effect without `adaptive: true` under weighting.", c.name)
 		}
 	}
-	if name := b.estimator.String(); node.Present() && (strings.HasPrefix(name, "gdpo") || strings.HasPrefix(name, "gd2po")) {
+	if node.Present() && b.estimator.Decoupled() {
 		b.warn("The estimator standardises each reward again within its group, so the frozen reference shapes `reward` but hardly the advantage. " +
 			"Use a summing estimator, such as grpo.")
 	}
@@ -145,7 +145,7 @@ func (b *builder) readReference(file string) (map[string]assay.Weight, error) {
 }
 
 func (b *builder) sameScorer(c *column, frozen string) bool {
-	if !b.opts.Replay {
+	if !b.replay {
 		return c.fingerprint == frozen
 	}
 	// A replay knows no models, and lets `given` stand for any reward.

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/weighting"
 )
@@ -40,7 +41,7 @@ func (c *calibrateCommand) Run(ctx context.Context) error {
 	scoring := &scoreCommand{Input: c.Input, Recipe: c.Recipe, Store: c.Store, Quiet: c.Quiet, Reading: c.Reading}
 	var record recording
 	e, err := engine.Load(c.Recipe, engine.Options{
-		Calibrating: true, Cache: &record, Run: scoring.scope(), Log: os.Stderr, Progress: scoring.bar.addScored, AllowUnconfined: c.AllowUnconfined,
+		Cache: kit.Purpose{Cache: &record, Calibrating: true}, Run: scoring.scope(), Log: os.Stderr, Progress: scoring.bar.addScored, AllowUnconfined: c.AllowUnconfined,
 	})
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/replay"
 	"github.com/assay/assay/internal/store"
 )
@@ -93,7 +94,7 @@ func (c *replayCommand) dump(ctx context.Context, results io.Writer) (_ *replay.
 	if c.Recipe == "" {
 		return nil, nil, usagef("%s is a dump, which holds no recipe; give one with --recipe", inputName(c.Source))
 	}
-	e, err := engine.Load(c.Recipe, engine.Options{Replay: true})
+	e, err := engine.Load(c.Recipe, engine.Options{Cache: kit.Purpose{Replay: true}})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -122,7 +123,7 @@ func (c *replayCommand) stored(ctx context.Context, results io.Writer) (*replay.
 	}
 	var e *engine.Engine
 	if c.Recipe != "" {
-		if e, err = engine.Load(c.Recipe, engine.Options{Replay: true, Run: run.Name}); err != nil {
+		if e, err = engine.Load(c.Recipe, engine.Options{Cache: kit.Purpose{Replay: true}, Run: run.Name}); err != nil {
 			return nil, err
 		}
 	}

@@ -22,10 +22,11 @@ rewards:
 
 advantage:
   # grpo, dr_grpo, rloo, reinforce_pp_baseline and dapo add the rewards up.
-  # gdpo standardises each one first. gd2po_snr and gd2po_hard also mask the
-  # rollouts on which rewards disagree.
-  estimator: gd2po_snr
-  tau: 0.8                            # keep a conflict only if one side wins 9 to 1
+  # gdpo standardises each one first.
+  estimator: gdpo
+  # gd2po_snr and gd2po_hard also mask the rollouts on which rewards disagree.
+  # With a length reward those can be the long, right answers: in docs/trl.md
+  # the policy learnt to guess. Try one with `assay replay` before you train.
   convention: verl                    # or trl
   whiten: true                        # standardise over the batch
 

@@ -4,6 +4,7 @@ package served
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/assay/assay/internal/llm"
@@ -12,7 +13,8 @@ import (
 // A Request is one call of the engine by the service. Its functions may be
 // called from several goroutines at once.
 type Request struct {
-	// Name is the run's, under which adaptive weights are kept.
+	// Name is the run's, under which adaptive weights are kept. Without
+	// one, a request that would move them fails with [ErrUnnamed].
 	Name string
 	// Run scopes the replies of a model with `cache: step`.
 	Run string
@@ -30,6 +32,9 @@ type Request struct {
 	// Warn, if not nil, is given the warnings of the request's summary.
 	Warn func(string)
 }
+
+// ErrUnnamed keeps one trainer from inheriting or moving another's weights.
+var ErrUnnamed = errors.New(`run: required, since the recipe's adaptive weights are kept by run; give each training run a new name, as in {"run": "first"} or Assay(run="first")`)
 
 type key struct{}
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -78,6 +79,9 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		groups = append(groups, g)
 	}
 	request := &served.Request{Name: c.run, Run: c.run, Unrecorded: c.unrecorded, Deadline: c.deadline, Scored: s.metrics.scored, Used: s.metrics.used, Warn: warn}
+	if c.run == unnamed {
+		request.Name = ""
+	}
 	// Nothing says that two requests without a run and a step saw the same weights.
 	if c.run == unnamed || slices.ContainsFunc(groups, func(g *assay.Group) bool { return g.Step == nil }) {
 		if request.Run = string(c.key); c.Header.Get(retryHeader) == "" {
@@ -85,7 +89,11 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		}
 	}
 	computed, err := compute(served.With(c.Context(), request), groups)
-	if err != nil {
+	if errors.Is(err, served.ErrUnnamed) {
+		return nil, nil, malformedf("%w", err)
+	} else if err != nil && s.spentModel() != "" {
+		return nil, nil, unavailable{err} // Another replica may have budget left.
+	} else if err != nil {
 		return nil, nil, err
 	}
 

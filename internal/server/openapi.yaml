@@ -138,6 +138,7 @@ paths:
                         type: {type: string}
                         weight: {type: number}
                         gate: {type: boolean}
+                        field: {type: string, description: The name under which a given reward is read.}
                         category: {type: string}
                         groupwise: {type: boolean, description: It compares the rollouts of a group.}
                         labels: {type: array, items: {type: string}, description: One of them must be a response's first token.}
@@ -153,7 +154,7 @@ paths:
   /readyz:
     get:
       operationId: ready
-      summary: Whether the store answers and the server is not stopping.
+      summary: Whether the store answers, no budget is spent and the server is not stopping.
       security: []
       responses:
         "200": {$ref: "#/components/responses/OK"}
@@ -230,7 +231,7 @@ components:
         Retry-After: {description: "Seconds to wait, with 429 and 503.", schema: {type: integer}}
       content: {application/json: {schema: {type: object, required: [error], properties: {error: {type: string}}}}}
   schemas:
-    Run: {type: [string, "null"], maxLength: 200, description: The name to record the request under.}
+    Run: {type: [string, "null"], maxLength: 200, description: The name to record the request under. Adaptive weights need one.}
     Step: {type: [integer, "null"], minimum: 0, description: The training step.}
     Deadline: {type: [number, "null"], exclusiveMinimum: 0, description: Seconds after which what is unscored is missing.}
     Record: {type: [boolean, "null"], default: true, description: "If false, the request is not recorded, and moves no adaptive weights."}

@@ -170,9 +170,13 @@ func (s *Server) ready(ctx context.Context) ([]byte, error) {
 	if s.stopping.Load() {
 		return nil, errStopping
 	}
+	// Anyone may ask, so the details go only to the log.
+	if model := s.spentModel(); model != "" {
+		s.warn("The budget of the model " + model + " is spent, so the server is not ready. Restart it to spend more.")
+		return nil, refusef(http.StatusServiceUnavailable, "a model's budget is spent")
+	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	// Anyone may ask, so the cause goes only to the log.
 	if s.Store != nil {
 		if err := s.Store.Ping(ctx); err != nil {
 			s.Log.Warn("not ready", "error", err)
@@ -180,6 +184,16 @@ func (s *Server) ready(ctx context.Context) ([]byte, error) {
 		}
 	}
 	return []byte(`{"ok":true}`), nil
+}
+
+// spentModel names a model whose budget is spent, or returns "".
+func (s *Server) spentModel() string {
+	for _, m := range s.Engine.Usage() {
+		if m.BudgetSpent {
+			return m.Name
+		}
+	}
+	return ""
 }
 
 // Serve answers requests until the context ends. It then waits for those under
@@ -212,6 +226,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, drain time.Du
 // ErrStore marks an error of the engine's cache. It is answered with 503, which clients retry.
 var ErrStore = errors.New("the cache is unavailable")
 
+// unavailable marks any other failure to score that is answered with 503.
+// Unlike a refusal, it leaves on_missing to apply.
+type unavailable struct{ error }
+
 // statusClientLeft is nginx's status for a request that nobody waits for.
 const statusClientLeft = 499
 
@@ -236,7 +254,7 @@ func respond(w http.ResponseWriter, body []byte, err error) int {
 		status = http.StatusInternalServerError
 		if r, ok := errors.AsType[*refusal](err); ok {
 			status = r.status
-		} else if errors.Is(err, ErrStore) {
+		} else if _, ok := errors.AsType[unavailable](err); ok || errors.Is(err, ErrStore) {
 			status = http.StatusServiceUnavailable
 		}
 		body, _ = json.Marshal(map[string]string{"error": err.Error()})

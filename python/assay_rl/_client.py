@@ -46,7 +46,7 @@ class Assay:
         url: A running server's URL, or its replicas' URLs.
         token: The server's token. For `url` it defaults to $ASSAY_TOKEN; a private server's is
             random.
-        run: The name to record calls under.
+        run: The name to record calls under. A recipe with adaptive weights needs one.
         store: The private server's store: a path, a postgres:// URL, or "none".
         deadline: Seconds after which a call returns, with what is not yet scored missing.
         patience: Seconds for which a call is retried, from its first failure.

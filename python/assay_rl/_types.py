@@ -99,8 +99,12 @@ class _RecipeReward(TypedDict):
 
 
 class RecipeReward(_RecipeReward, total=False):
-    """One reward. If it has `labels`, a response's first token must be one of them."""
+    """One reward. If it has `labels`, a response's first token must be one of them.
 
+    A `given` reward has `field` if its value is read under another name than its own.
+    """
+
+    field: str
     labels: list[str]
 
 
