@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
 	"github.com/assay/assay/internal/served"
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/weighting"
 )
 
@@ -74,7 +75,7 @@ func (b *batches) settle(ctx context.Context) error {
 				return fmt.Errorf("adaptive weights: %w", err)
 			}
 			batch.weighting, batch.seen = w.evidence(state), nil
-			b.overtaken += btoi(factors != nil && !slices.Equal(factors, state.Factors))
+			b.overtaken += stats.Count(factors != nil && !slices.Equal(factors, state.Factors))
 		}
 		weights := make([]float64, len(w.names))
 		for k, name := range w.names {

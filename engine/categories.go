@@ -8,6 +8,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A CategorySummary says what the policy got wrong in one category of rewards.
@@ -37,7 +38,7 @@ type diagnosis struct {
 func (d *diagnosis) add(c *column, score assay.Score, group string) {
 	labels := failureLabels(c.scorer, score)
 	d.Scored++
-	d.Failed += btoi(len(labels) > 0)
+	d.Failed += stats.Count(len(labels) > 0)
 	for _, label := range labels {
 		label = c.name + ": " + prose.Shorten(label, 120)
 		if f := d.byLabel[label]; f != nil {

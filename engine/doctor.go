@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A Finding is the outcome of one of [Engine.Doctor]'s probes.
@@ -72,8 +73,8 @@ func judgeKnownPairs(ctx context.Context, m *llm.Model, scalar assay.Scorer) llm
 		case scores[0].Value == nil || scores[1].Value == nil:
 			return failed("no verdict: " + cmp.Or(scores[0].Error, scores[1].Error))
 		}
-		right += btoi(*scores[0].Value > *scores[1].Value)
-		tied += btoi(*scores[0].Value == *scores[1].Value)
+		right += stats.Count(*scores[0].Value > *scores[1].Value)
+		tied += stats.Count(*scores[0].Value == *scores[1].Value)
 	}
 	if scalar != nil && tied == len(knownPairs) {
 		return failed("every text gets the same score; the server may be applying softmax to one output")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/stats"
 )
 
 // alignSpans moves a column's spans from the text that its scorer saw to the
@@ -44,7 +45,7 @@ func (e *Engine) steps(s *sheet, given *assay.Group) *advantage.Steps {
 	}
 	steps := &advantage.Steps{Spans: make([][]assay.Span, len(scores)), Lengths: make([]int, len(scores))}
 	for _, c := range e.columns[:e.spanColumn.index] {
-		steps.Reward += btoi(!c.gate)
+		steps.Reward += stats.Count(!c.gate)
 	}
 	for i, score := range scores {
 		// A frozen reference rescales the copy.

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A Summary describes a finished run.
@@ -153,17 +154,17 @@ func (t *tally) reject(row *assay.RowError) {
 func (t *tally) addEstimate(estimate advantage.Result) {
 	t.Groups++
 	t.Rollouts += len(estimate.Rollouts)
-	t.SilentGroups += btoi(estimate.Silent)
-	t.lone += btoi(len(estimate.Rollouts) == 1)
+	t.SilentGroups += stats.Count(estimate.Silent)
+	t.lone += stats.Count(len(estimate.Rollouts) == 1)
 	for _, r := range estimate.Rollouts {
-		t.Kept += btoi(r.Kept)
-		t.Conflicted += btoi(r.Conflict)
+		t.Kept += stats.Count(r.Kept)
+		t.Conflicted += stats.Count(r.Conflict)
 	}
 }
 
 func (t *tally) addScores(s *sheet) {
 	t.Weighting = s.weighting
-	t.unrewarded += btoi(!slices.ContainsFunc(s.scores, func(scores []assay.Score) bool { return scores != nil }))
+	t.unrewarded += stats.Count(!slices.ContainsFunc(s.scores, func(scores []assay.Score) bool { return scores != nil }))
 	for c, fields := range s.absent {
 		for _, field := range fields {
 			t.absent[c][field]++
@@ -172,12 +173,12 @@ func (t *tally) addScores(s *sheet) {
 	for k, scores := range s.scores {
 		for i, score := range scores {
 			t.addScore(k, score, s.group.ID)
-			t.Rewards[k].Failed += btoi(s.failedGate[i] != "" && s.failedGate[i] == t.Rewards[k].Name)
+			t.Rewards[k].Failed += stats.Count(s.failedGate[i] != "" && s.failedGate[i] == t.Rewards[k].Name)
 		}
 	}
 	if steps := s.matrix.Steps; steps != nil {
 		for _, spans := range steps.Spans {
-			t.spanned += btoi(len(spans) > 0)
+			t.spanned += stats.Count(len(spans) > 0)
 		}
 	}
 	t.inspect(s.group)
@@ -217,21 +218,14 @@ func (t *tally) inspect(g *assay.Group) {
 	}
 	for i := range g.Rollouts {
 		r := &g.Rollouts[i]
-		t.estimated += btoi(r.Tokens == nil)
-		t.cutOff += btoi(reward.IsCutOff(r))
-		t.withReason += btoi(r.FinishReason != "")
+		t.estimated += stats.Count(r.Tokens == nil)
+		t.cutOff += stats.Count(reward.IsCutOff(r))
+		t.withReason += stats.Count(r.FinishReason != "")
 		if thought, _, closes := strings.Cut(r.Text, reward.ThinkClose); closes {
 			t.closing++
-			t.onlyClosing += btoi(!strings.Contains(thought, reward.ThinkOpen))
+			t.onlyClosing += stats.Count(!strings.Contains(thought, reward.ThinkOpen))
 		}
 	}
-}
-
-func btoi(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // servedWarnings returns the warnings about one request. Of a lone rollout,

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/assay/assay/internal/slots"
 )
 
 // patience is how long an operation waits for a store that is locked or away.
@@ -85,7 +87,7 @@ func retry(ctx context.Context, interval time.Duration, passing func(error) bool
 			if !passing(err) || time.Now().After(deadline) {
 				return err
 			}
-			if cause = err; pause(ctx, interval) == nil {
+			if cause = err; slots.Sleep(ctx, interval) == nil {
 				continue
 			}
 		}
@@ -93,14 +95,5 @@ func retry(ctx context.Context, interval time.Duration, passing func(error) bool
 			return ctx.Err()
 		}
 		return fmt.Errorf("%w after %w", ctx.Err(), cause)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

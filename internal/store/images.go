@@ -8,6 +8,8 @@ import (
 	"errors"
 	"maps"
 	"slices"
+
+	"github.com/assay/assay/internal/slots"
 )
 
 // An image is kept once, under the hash of its data URI. In an input, a stub
@@ -144,7 +146,7 @@ func (s *Store) deleteUnusedImages(ctx context.Context) error {
 		if err != nil || after == nil {
 			return err
 		}
-		if err := pause(ctx, lockWait); err != nil {
+		if err := slots.Sleep(ctx, lockWait); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"time"
+
+	"github.com/assay/assay/internal/slots"
 )
 
 // stride is how many rows or pages a prune deals with before it lets other
@@ -98,7 +100,7 @@ func inStrides(ctx context.Context, db database, step func(tx) (int, error)) (to
 		if total += n; n < stride {
 			return total, nil
 		}
-		if err := pause(ctx, lockWait); err != nil {
+		if err := slots.Sleep(ctx, lockWait); err != nil {
 			return total, err
 		}
 	}
