@@ -2,8 +2,7 @@ package assay
 
 import (
 	"encoding/json"
-
-	"github.com/assay/assay/internal/jsonx"
+	"math"
 )
 
 // A Trajectory is one conversation of a role other than the rollout's own,
@@ -17,7 +16,11 @@ type Trajectory struct {
 
 // MarshalJSON writes role, messages in OpenAI's form, and reward.
 func (t Trajectory) MarshalJSON() ([]byte, error) {
-	return jsonx.Append(nil, map[string]any{"role": t.Role, "messages": messageRecords(t.Messages), "reward": t.Reward}), nil
+	var reward any // JSON has no NaN or infinity
+	if !math.IsNaN(t.Reward) && !math.IsInf(t.Reward, 0) {
+		reward = t.Reward
+	}
+	return json.Marshal(map[string]any{"role": t.Role, "messages": messageRecords(t.Messages), "reward": reward})
 }
 
 // UnmarshalJSON reads what MarshalJSON writes.

@@ -146,12 +146,19 @@ func appendScore(b []byte, s assay.Score) []byte {
 	}
 	b = appendSpans(b, "spans", s.Spans)
 	if len(s.Trajectories) > 0 {
-		b = jsonx.AppendList(appendKey(b, "trajectories"), s.Trajectories, func(b []byte, t assay.Trajectory) []byte {
-			encoded, _ := t.MarshalJSON() // it has no way to fail
-			return append(b, encoded...)
-		})
+		b = jsonx.AppendList(appendKey(b, "trajectories"), s.Trajectories, appendTrajectory)
 	}
 	return append(b, '}')
+}
+
+// appendTrajectory respells what encoding/json writes, which leaves U+0085 to
+// end a line for Python, and escapes every tag.
+func appendTrajectory(b []byte, t assay.Trajectory) []byte {
+	encoded, _ := t.MarshalJSON() // it has no way to fail
+	parsed, _ := jsonx.Parse(string(encoded))
+	record := parsed.(map[string]any)
+	record["reward"] = t.Reward
+	return jsonx.Append(b, record)
 }
 
 func appendSpans(b []byte, key string, spans []assay.Span) []byte {

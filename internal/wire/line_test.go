@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/assay/assay"
@@ -13,10 +14,13 @@ func TestSpansAndTrajectoriesSurvive(t *testing.T) {
 		Value: new(1.0),
 		Spans: []assay.Span{{Start: 0, End: 3, Value: -0.5}},
 		Trajectories: []assay.Trajectory{{Role: "checker", Reward: -1, Messages: []assay.Message{
-			{Role: "user", Content: "q <&>", Images: []string{"data:image/png;base64,AA=="}}, {Role: "assistant", Content: "答"},
+			{Role: "user", Content: "q <&>\u0085", Images: []string{"data:image/png;base64,AA=="}}, {Role: "assistant", Content: "答"},
 		}}},
 	}
 	line := Append(nil, assay.Result{Rollouts: []assay.Outcome{{Scores: map[string]assay.Score{"a": want}}}})
+	if !strings.Contains(string(line), `q <&>\u0085`) {
+		t.Errorf("%s has escaped tags, or a raw line end", line)
+	}
 	var plain assay.Result
 	if err := json.Unmarshal(line, &plain); err != nil || !reflect.DeepEqual(plain.Rollouts[0].Scores["a"], want) {
 		t.Errorf("%s reads as %+v, %v", line, plain, err)
