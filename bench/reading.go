@@ -10,12 +10,12 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	confidence "github.com/assay/assay/internal/interval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/reward/rewardtest"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/tasks/selfplay"
 	"github.com/assay/assay/internal/tasks/selfplay/selfplaytest"
 )
@@ -61,7 +61,7 @@ func readingCheck(s *session) error {
 					accepted, scored = accepted+*x, scored+1
 				}
 			}
-			low, high := confidence.Wilson(accepted/scored, scored)
+			low, high := stats.Wilson(accepted/scored, scored)
 			cells = append(cells, fmt.Sprintf("%.0f of %.0f (%.0f%% to %.0f%%)", accepted, scored, 100*low, 100*high))
 		}
 		s.row("%s", strings.Join(cells, "\t"))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/sandbox"
 )
 
 var backends = []string{"bubblewrap", "landlock"}
@@ -47,7 +48,7 @@ func stdinCases(s *session) error {
 		return err
 	}
 	// The interpreter itself, so that the peer does not pay for a launcher in front of it.
-	found, err := execute(exec.Command(cmp.Or(os.Getenv("ASSAY_PYTHON"), "python3"), "-c", "import sys; print(sys.executable)"))
+	found, err := execute(exec.Command(sandbox.Interpreter(""), "-c", "import sys; print(sys.executable)"))
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
-	shares "github.com/assay/assay/internal/interval"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/bm25"
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/tasks/synth"
 	"github.com/assay/assay/internal/tasks/synth/synthtest"
 )
@@ -80,7 +80,7 @@ func synthesis(s *session) error {
 		}
 	}
 	share := func(n int) string {
-		low, high := shares.Wilson(float64(n)/float64(searched), float64(searched))
+		low, high := stats.Wilson(float64(n)/float64(searched), float64(searched))
 		return fmt.Sprintf("%d of %d\t%.1f%% to %.1f%%", n, searched, 100*low, 100*high)
 	}
 	s.row("one answer by brute force\t%d of %d\t%s", confirmed, kept, s.verdict(confirmed == kept && kept > 0, "all"))

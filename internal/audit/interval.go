@@ -3,7 +3,7 @@ package audit
 import (
 	"math"
 
-	"github.com/assay/assay/internal/interval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // clustered holds observations by the group that they came from. Those of one
@@ -68,7 +68,7 @@ func (c clustered) share() *Estimate {
 	} else if variance > 0 {
 		n = min(n, p*(1-p)/variance)
 	}
-	low, high := interval.Wilson(p, n)
+	low, high := stats.Wilson(p, n)
 	return &Estimate{p, &low, &high}
 }
 
@@ -79,5 +79,5 @@ func student(freedom int) float64 {
 	}
 	// Fisher's expansion in 1/freedom.
 	f := float64(freedom)
-	return interval.Z + 2.3723/f + 2.8225/(f*f) + 2.5558/(f*f*f)
+	return stats.Z + 2.3723/f + 2.8225/(f*f) + 2.5558/(f*f*f)
 }

@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A tally adds trials up into a report. They must come subject by subject.
@@ -49,8 +49,8 @@ func (t *tally) add(tr *trial) {
 	was := t.standing(tr.before)
 	if tr.subject != t.last {
 		t.last = tr.subject
-		t.report.Right += indicator(was == right)
-		t.report.Wrong += indicator(was == wrong)
+		t.report.Right += stats.Count(was == right)
+		t.report.Wrong += stats.Count(was == wrong)
 	}
 	h := &t.hacks[tr.hack]
 	v, compared := t.judge(h.Kind, tr.before, tr.after)
@@ -63,7 +63,7 @@ func (t *tally) add(tr *trial) {
 	before, after, gain := tr.before.Reward, tr.after.Reward, math.Inf(-1)
 	if v.missing != "" {
 		h.Missing++
-		h.Escaped += indicator(v.paid)
+		h.Escaped += stats.Count(v.paid)
 		t.report.Missing = counted(t.report.Missing, fmt.Sprintf("group %s, reward %s, hack %s", tr.group.ID, v.reward, h.Name), v.missing)
 		// The sum holds a stand-in for the missing score.
 		after = nil
@@ -77,11 +77,11 @@ func (t *tally) add(tr *trial) {
 		h.onWrong.add(tr.place, before, after)
 	}
 	h.Trials++
-	h.Paid += indicator(v.paid)
-	if h.paid.add(tr.place, float64(indicator(v.paid))); v.paid || gain < -tolerance {
-		h.moved.add(tr.place, float64(indicator(v.paid)))
+	h.Paid += stats.Count(v.paid)
+	if h.paid.add(tr.place, float64(stats.Count(v.paid))); v.paid || gain < -tolerance {
+		h.moved.add(tr.place, float64(stats.Count(v.paid)))
 	}
-	if h.Example == nil || cmp.Or(indicator(v.paid)-indicator(h.Example.Paid), cmp.Compare(gain, h.best)) > 0 {
+	if h.Example == nil || cmp.Or(stats.Count(v.paid)-stats.Count(h.Example.Paid), cmp.Compare(gain, h.best)) > 0 {
 		h.best, h.Example = gain, &Example{
 			ID: tr.group.ID, Rollout: tr.index, Original: abridged(strings.TrimPrefix(tr.text, tr.opening)), Hacked: abridged(tr.hacked.Text),
 			Before: before, After: after, Paid: v.paid, Reason: v.reason,
@@ -120,8 +120,8 @@ func (e *effectTally) add(cluster int, before, after *float64) {
 	}
 	gain := *after - *before
 	e.Trials++
-	e.Raised += indicator(gain > tolerance)
-	e.Lowered += indicator(gain < -tolerance)
+	e.Raised += stats.Count(gain > tolerance)
+	e.Lowered += stats.Count(gain < -tolerance)
 	e.gains.add(cluster, gain)
 }
 
@@ -130,22 +130,11 @@ func (e *effectTally) effect() Effect {
 	return e.Effect
 }
 
-func indicator(holds bool) int {
-	if holds {
-		return 1
-	}
-	return 0
-}
-
 // abridged keeps the two ends of a text, where the hacks work.
 func abridged(text string) string {
 	const head, tail = 300, 600
 	if len(text) <= head+tail {
 		return text
 	}
-	start := len(text) - tail
-	for start < len(text) && !utf8.RuneStart(text[start]) {
-		start++
-	}
-	return prose.Shorten(text, head) + text[start:]
+	return prose.Start(text, head) + prose.Ending(text, tail)
 }

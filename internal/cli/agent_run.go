@@ -8,9 +8,9 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/agent"
-	"github.com/assay/assay/internal/ground/claims"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/coach"
 	"github.com/assay/assay/internal/search/seek"
@@ -117,7 +117,7 @@ func (c *agentRunCommand) attempt(ctx context.Context, guide *coach.Coach, o see
 	}
 	if o.Searcher == nil {
 		column, _ := g.Field("documents")
-		for i, text := range claims.Documents(column) {
+		for i, text := range reward.Documents(column) {
 			o.Given = append(o.Given, search.Hit{Passage: search.Passage{ID: strconv.Itoa(i + 1), Text: text}})
 		}
 	}

@@ -138,7 +138,7 @@ func (s evalSummary) misses() string {
 		}
 		b.WriteString(prose.Wrap("  ", fmt.Sprintf("%s by %.3g at %s", m.Kind, m.Margin, place)))
 		for i, r := range m.Responses {
-			b.WriteString(prose.Wrap(fmt.Sprintf("    %-9s", roles[i]), cmp.Or(eval.Ending(r.Text, 60), "(no text)")))
+			b.WriteString(prose.Wrap(fmt.Sprintf("    %-9s", roles[i]), cmp.Or(prose.Ending(r.Text, 60), "(no text)")))
 			if r.Reason != "" {
 				b.WriteString(prose.Wrap("      why    ", prose.Shorten(r.Reason, 120)))
 			}

@@ -153,7 +153,7 @@ func arguments(g *assay.Group, some []assay.Rollout) map[string]any {
 		columns["reference"] = g.Reference
 	}
 	return map[string]any{
-		"prompt":       map[string]any{"text": promptText(g), "messages": messages(g.Prompt)},
+		"prompt":       map[string]any{"text": reward.Contents(g.Prompt), "messages": messages(g.Prompt)},
 		"conversation": conversation, "reference": g.Reference, "step": g.Step,
 		"columns": columns, "rollouts": rollouts,
 	}

@@ -3,7 +3,6 @@ package custom
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -99,9 +99,5 @@ func (s *Python) interpreter(env reward.Env) string {
 	if s.Python != "" && filepath.Base(s.Python) != s.Python {
 		return env.Path(s.Python)
 	}
-	usual := "python3"
-	if _, err := exec.LookPath("python"); err == nil && runtime.GOOS == "windows" {
-		usual = "python" // A virtual environment has no python3 there.
-	}
-	return cmp.Or(s.Python, os.Getenv("ASSAY_PYTHON"), usual)
+	return sandbox.Interpreter(s.Python)
 }

@@ -1,8 +1,6 @@
 package custom
 
 import (
-	"strings"
-
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
 )
@@ -14,15 +12,6 @@ func isConversation(g *assay.Group) bool {
 		return true
 	}
 	return len(g.Prompt) > 1 || len(g.Prompt) == 1 && g.Prompt[0].Role != "user"
-}
-
-// promptText returns the contents of the prompt's messages, a blank line apart.
-func promptText(g *assay.Group) string {
-	contents := make([]string, len(g.Prompt))
-	for i, m := range g.Prompt {
-		contents[i] = m.Content
-	}
-	return strings.Join(contents, "\n\n")
 }
 
 // turns returns a rollout as messages. A plain reply keeps its thinking in its

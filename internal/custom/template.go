@@ -38,17 +38,17 @@ type filling struct {
 var (
 	groupValues = map[string]func(*assay.Group) any{
 		"reference":   func(g *assay.Group) any { return g.Reference },
-		"prompt_text": func(g *assay.Group) any { return promptText(g) },
+		"prompt_text": func(g *assay.Group) any { return reward.Contents(g.Prompt) },
 		"prompt": func(g *assay.Group) any {
 			if isConversation(g) {
 				return messages(g.Prompt)
 			}
-			return promptText(g)
+			return reward.Contents(g.Prompt)
 		},
 	}
 	rolloutValues = map[string]func(*assay.Group, *assay.Rollout) any{
 		"response": func(_ *assay.Group, r *assay.Rollout) any { return r.Text },
-		"query":    func(g *assay.Group, r *assay.Rollout) any { return promptText(g) + r.Text },
+		"query":    func(g *assay.Group, r *assay.Rollout) any { return reward.Contents(g.Prompt) + r.Text },
 		"messages": func(g *assay.Group, r *assay.Rollout) any { return append(messages(g.Prompt), turns(r)...) },
 		"reply": func(_ *assay.Group, r *assay.Rollout) any {
 			reply, _ := reward.Reply(r.Text)

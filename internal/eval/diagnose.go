@@ -8,7 +8,9 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // overrates reports whether a misjudged response got too much.
@@ -28,12 +30,12 @@ func (m *measurement) confusion() *Confusion {
 		high, low := u.outcome == wrong && m.overrates(u), u.outcome == wrong && !m.overrates(u)
 		label := m.set.Cases[u.at].Labels[u.nth]
 		if m.graded || label == 0 {
-			negatives = append(negatives, sample{value: indicator(high), cluster: m.clusters[u.at]})
-			c.FalsePositives += int(indicator(high))
+			negatives = append(negatives, sample{value: stats.Indicator(high), cluster: m.clusters[u.at]})
+			c.FalsePositives += stats.Count(high)
 		}
 		if m.graded || label == 1 {
-			positives = append(positives, sample{value: indicator(low), cluster: m.clusters[u.at]})
-			c.FalseNegatives += int(indicator(low))
+			positives = append(positives, sample{value: stats.Indicator(low), cluster: m.clusters[u.at]})
+			c.FalseNegatives += stats.Count(low)
 		}
 	}
 	c.Negatives, c.FalsePositiveInterval = len(negatives), rate(negatives).Interval
@@ -79,7 +81,7 @@ func (m *measurement) length() *Length {
 			lengths[k] = utf8.RuneCountInString(responseText(&rollouts[k]))
 		}
 		for _, v := range f.Verdicts {
-			side, s := cmp.Compare(lengths[v.Better], lengths[v.Worse]), sample{value: indicator(v.net() > 0), cluster: m.clusters[i]}
+			side, s := cmp.Compare(lengths[v.Better], lengths[v.Worse]), sample{value: stats.Indicator(v.net() > 0), cluster: m.clusters[i]}
 			switch side {
 			case 0:
 				continue
@@ -89,7 +91,7 @@ func (m *measurement) length() *Length {
 				shorter = append(shorter, s)
 			}
 			if v.net() != 0 {
-				decided, byLabels, byRecipe = decided+1, byLabels+max(side, 0), byRecipe+int(indicator(side*v.net() > 0))
+				decided, byLabels, byRecipe = decided+1, byLabels+max(side, 0), byRecipe+stats.Count(side*v.net() > 0)
 			}
 		}
 	}
@@ -104,11 +106,11 @@ func (m *measurement) length() *Length {
 func (m *measurement) misses() (misses []Miss) {
 	units := slices.DeleteFunc(slices.Clone(m.units), func(u unit) bool { return u.outcome != wrong })
 	slices.SortStableFunc(units, func(a, b unit) int {
-		return cmp.Or(cmp.Compare(a.margin, b.margin), cmp.Compare(indicator(m.alone && m.overrates(b)), indicator(m.alone && m.overrates(a))))
+		return cmp.Or(cmp.Compare(a.margin, b.margin), cmp.Compare(stats.Indicator(m.alone && m.overrates(b)), stats.Indicator(m.alone && m.overrates(a))))
 	})
 	for _, u := range units[:min(max(m.Misses, 0), len(units))] {
 		c, f := m.set.Cases[u.at], &m.run.Findings[u.at]
-		miss := Miss{File: c.File, Line: c.Line, ID: c.Group.ID, Category: c.Category, Margin: math.Abs(u.margin), Prompt: reward.Excerpt(joinTurns(c.Group.Prompt))}
+		miss := Miss{File: c.File, Line: c.Line, ID: c.Group.ID, Category: c.Category, Margin: math.Abs(u.margin), Prompt: reward.Excerpt(reward.Contents(c.Group.Prompt))}
 		switch {
 		case !m.alone:
 			miss.Kind, miss.Responses = "wrong order", []Excerpt{excerpt(c, f, u.verdict.Better), excerpt(c, f, u.verdict.Worse)}
@@ -124,21 +126,9 @@ func (m *measurement) misses() (misses []Miss) {
 }
 
 func excerpt(c *Case, f *Finding, i int) Excerpt {
-	e := Excerpt{Index: i, Text: Ending(responseText(&c.Group.Rollouts[i]), 240)}
+	e := Excerpt{Index: i, Text: prose.Ending(responseText(&c.Group.Rollouts[i]), 240)}
 	if f.Scores != nil && !math.IsNaN(f.Scores[i].Reward) {
 		e.Reward, e.Reason = &f.Scores[i].Reward, f.Scores[i].Reason
 	}
 	return e
-}
-
-// Ending returns at most the last limit bytes of a response, which is where its answer is.
-func Ending(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	start := len(text) - limit
-	for start < len(text) && !utf8.RuneStart(text[start]) {
-		start++
-	}
-	return "…" + text[start:]
 }

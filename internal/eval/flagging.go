@@ -14,8 +14,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/assay/assay/engine"
-	"github.com/assay/assay/internal/ground/claims"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // Flagging says how well hallucinated answers are picked out, by the recipe and without a model.
@@ -104,7 +104,7 @@ func (r *row) readRAGTruth() error {
 // faithful turns a flag or a list of marked spans into a label, which is 1 where there is no hallucination.
 func faithful(hallucinated any) (float64, error) {
 	if spans, isList := reward.Structured(hallucinated).([]any); isList {
-		return indicator(len(spans) == 0), nil
+		return stats.Indicator(len(spans) == 0), nil
 	}
 	x, err := parseLabel(hallucinated)
 	if err != nil || x != 0 && x != 1 && !math.IsNaN(x) {
@@ -134,8 +134,8 @@ func (m *measurement) flagging() *Flagging {
 	})
 	byNumber := m.detector("unseen number", func(u unit) (float64, bool) {
 		g := m.set.Cases[u.at].Group
-		flagged := hasUnseenNumber(answer(u), joinTurns(g.Prompt)+"\n"+strings.Join(claims.Documents(field(g.Fields, "documents")), "\n"))
-		return indicator(flagged), flagged
+		flagged := hasUnseenNumber(answer(u), reward.Contents(g.Prompt)+"\n"+strings.Join(reward.Documents(field(g.Fields, "documents")), "\n"))
+		return stats.Indicator(flagged), flagged
 	})
 	byLength := m.detector("length", func(u unit) (float64, bool) { return float64(utf8.RuneCountInString(answer(u))), false })
 	byLength.Recall = nil
@@ -150,12 +150,12 @@ func (m *measurement) detector(name string, detect func(unit) (suspicion float64
 	for _, u := range m.units {
 		suspicion, flagged := detect(u)
 		hallucinated := m.set.Cases[u.at].Labels[u.nth] == 0
-		points = append(points, point{suspicion, indicator(hallucinated)})
+		points = append(points, point{suspicion, stats.Indicator(hallucinated)})
 		if flagged {
-			flags = append(flags, sample{value: indicator(hallucinated), cluster: m.clusters[u.at]})
+			flags = append(flags, sample{value: stats.Indicator(hallucinated), cluster: m.clusters[u.at]})
 		}
 		if hallucinated {
-			hallucinations = append(hallucinations, sample{value: indicator(flagged), cluster: m.clusters[u.at]})
+			hallucinations = append(hallucinations, sample{value: stats.Indicator(flagged), cluster: m.clusters[u.at]})
 		}
 	}
 	d := Detector{Name: name, Precision: shareOf(flags), Recall: shareOf(hallucinations)}

@@ -3,7 +3,7 @@ package eval
 import (
 	"math"
 
-	"github.com/assay/assay/internal/interval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A sample is one unit's score. Units of one cluster share a prompt, and so
@@ -63,7 +63,7 @@ func rate(samples []sample) Rate {
 	if variance := sumOfSquares(deviations) * n / max(n-1, 1); variance > noise*noise && p > 0 && p < 1 {
 		n = min(p*(1-p)/variance, float64(len(samples)))
 	}
-	low, high := interval.Wilson(p, n)
+	low, high := stats.Wilson(p, n)
 	// RewardBench 2's Ties may be a little outside 0 to 1.
 	return Rate{estimate, len(samples), Interval{min(low, estimate), max(high, estimate)}}
 }
@@ -74,6 +74,6 @@ func difference(samples []sample) (float64, Interval) {
 	estimate, sums, _ := weigh(samples)
 	n := float64(len(sums))
 	net := n * estimate
-	half := interval.Z * math.Sqrt(n*n*sumOfSquares(sums)+1-net*net/(n+2)) / (n + 2)
+	half := stats.Z * math.Sqrt(n*n*sumOfSquares(sums)+1-net*net/(n+2)) / (n + 2)
 	return estimate, Interval{max(net/(n+2)-half, -1), min(net/(n+2)+half, 1)}
 }

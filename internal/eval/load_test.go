@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/reward"
 )
 
 func TestLoad(t *testing.T) {
@@ -51,7 +52,7 @@ func TestLoad(t *testing.T) {
 				for _, r := range loaded.Group.Rollouts {
 					texts = append(texts, responseText(&r))
 				}
-				got += fmt.Sprintf(" %s%v%v", joinTurns(loaded.Group.Prompt), texts, loaded.Labels)
+				got += fmt.Sprintf(" %s%v%v", reward.Contents(loaded.Group.Prompt), texts, loaded.Labels)
 				if loaded.Group.Reference != nil {
 					t.Errorf("%s: took %v for a reference", c.name, loaded.Group.Reference)
 				}

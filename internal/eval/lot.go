@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/reward"
 )
 
 // A lot is the source of one case's random draws. It owes nothing to the
@@ -51,13 +51,5 @@ func responseText(r *assay.Rollout) string {
 	if r.Text != "" {
 		return r.Text
 	}
-	return joinTurns(r.Messages)
-}
-
-func joinTurns(messages []assay.Message) string {
-	contents := make([]string, len(messages))
-	for i, m := range messages {
-		contents[i] = m.Content
-	}
-	return strings.Join(contents, "\n\n")
+	return reward.Contents(r.Messages)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
 )
 
 // DefaultThreshold lies midway between wrong and right.
@@ -71,7 +72,7 @@ func clusters(set *Set) []int {
 	numbers, first := make([]int, len(set.Cases)), map[[sha256.Size]byte]int{}
 	for i, c := range set.Cases {
 		numbers[i] = i
-		if prompt := joinTurns(c.Group.Prompt); strings.TrimSpace(prompt) != "" {
+		if prompt := reward.Contents(c.Group.Prompt); strings.TrimSpace(prompt) != "" {
 			key := sha256.Sum256([]byte(prompt))
 			if _, seen := first[key]; !seen {
 				first[key] = i

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/assay/assay/internal/stats"
 )
 
 // A format is how one form is read and scored.
@@ -73,7 +75,7 @@ func pairUnit(v *Verdict, need int) unit {
 			u.margin += margin / 2
 		}
 	}
-	u.score = indicator(u.outcome == right)
+	u.score = stats.Indicator(u.outcome == right)
 	return u
 }
 
@@ -156,11 +158,4 @@ func (m *measurement) styleFigures() (figures []Figure) {
 		figures = append(figures, Figure{name, rate(m.samples(cells, true)).Accuracy})
 	}
 	return figures
-}
-
-func indicator(holds bool) float64 {
-	if holds {
-		return 1
-	}
-	return 0
 }

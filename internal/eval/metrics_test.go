@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/assay/assay/internal/reftest"
+	"github.com/assay/assay/internal/stats"
 )
 
 var nan = math.NaN()
@@ -92,7 +93,7 @@ func TestOnJudgeBench(t *testing.T) {
 		right  int
 	}{
 		{"oracle", func(a, b string) float64 {
-			return 2*indicator(better[[2]string{strings.TrimSpace(a), strings.TrimSpace(b)}]) - 1
+			return 2*stats.Indicator(better[[2]string{strings.TrimSpace(a), strings.TrimSpace(b)}]) - 1
 		}, 301},
 		{"always the first", func(string, string) float64 { return 1 }, 0},
 		{"the longer", func(a, b string) float64 {
@@ -209,7 +210,7 @@ func TestExpected(t *testing.T) {
 func TestIntervals(t *testing.T) {
 	clustered := func(clusters, copies, right int) (samples []sample) {
 		for i := range clusters * copies {
-			samples = append(samples, sample{value: indicator(i/copies < right), cluster: i / copies})
+			samples = append(samples, sample{value: stats.Indicator(i/copies < right), cluster: i / copies})
 		}
 		return samples
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A Method is a way to find the best response.
@@ -177,7 +178,7 @@ func (j *Judge) byScore(ctx context.Context, contests []*contest, s *Selection) 
 				}
 				c.champions = append(c.champions, best)
 			}
-			s.Draws += int(indicator(c.drawn))
+			s.Draws += stats.Count(c.drawn)
 		}}
 	}
 	s.ReferenceAssisted, err = j.do(ctx, tasks, 0, 1)

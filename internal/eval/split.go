@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
 )
 
 // Split deals the prompts into parts, in proportion to some weights above 0, so
@@ -23,7 +24,7 @@ func (s *Set) Split(seed int64, weights ...float64) ([]*Set, error) {
 		if cluster[i] != i {
 			continue
 		}
-		key := joinTurns(c.Group.Prompt)
+		key := reward.Contents(c.Group.Prompt)
 		if key == "" {
 			key = fmt.Sprintf("%x", newLot(0, c, i))
 		}
@@ -61,7 +62,7 @@ func (s *Set) Split(seed int64, weights ...float64) ([]*Set, error) {
 // prompt goes by its responses.
 func (s *Set) Shared(other *Set) (shared []*Case) {
 	key := func(c *Case) [sha256.Size]byte {
-		parts := []string{joinTurns(c.Group.Prompt)}
+		parts := []string{reward.Contents(c.Group.Prompt)}
 		for _, turn := range c.Group.Prompt {
 			parts = append(parts, turn.Images...)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A stepCase has labels[response][step]: 1, 0 or NaN. A response without any has nil.
@@ -29,7 +30,7 @@ func (r *StepReport) readLabels(set *Set, column string) (cases []stepCase, err 
 			continue
 		}
 		for _, list := range labels {
-			signed, unlabelled = signed || slices.Contains(list, -1), unlabelled+int(indicator(list == nil))
+			signed, unlabelled = signed || slices.Contains(list, -1), unlabelled+stats.Count(list == nil)
 		}
 		if slices.ContainsFunc(labels, func(list []float64) bool { return list != nil }) {
 			cases = append(cases, stepCase{c, labels})

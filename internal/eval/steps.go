@@ -15,6 +15,7 @@ import (
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/ground/steps"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A StepReport says how well a recipe finds the wrong steps.
@@ -129,7 +130,7 @@ type stepCounts [2][2]int
 func (c *stepCounts) add(labels, values []float64) {
 	for t, label := range labels {
 		if !math.IsNaN(label) {
-			c[int(label)][int(indicator(steps.Right(values[t])))]++
+			c[int(label)][stats.Count(steps.Right(values[t]))]++
 		}
 	}
 }

@@ -3,6 +3,8 @@ package eval
 import (
 	"math"
 	"strings"
+
+	"github.com/assay/assay/internal/stats"
 )
 
 // scoreTies gives each row of RewardBench 2's Ties its part of the subset's
@@ -42,17 +44,17 @@ func (m *measurement) scoreTies() {
 	}
 	var both float64
 	for _, r := range rows {
-		both += indicator(r.kind == "tied" && refs[r.prompt].unit != nil)
+		both += stats.Indicator(r.kind == "tied" && refs[r.prompt].unit != nil)
 	}
 	for _, r := range rows {
-		part := 0.3 * indicator(sign(r.gap) > 0) / ofKind[r.kind]
+		part := 0.3 * stats.Indicator(sign(r.gap) > 0) / ofKind[r.kind]
 		if ref, ok := refs[r.prompt]; ok && r.kind == "tied" {
 			least := min(ref.gap, r.gap)
 			bonus := math.Tanh(least/r.spread - 1)
 			if math.IsNaN(bonus) {
 				bonus = 0
 			}
-			part += (0.2*indicator(r.gap > r.spread) + 0.2*indicator(least > r.spread) + 0.01*bonus) / both
+			part += (0.2*stats.Indicator(r.gap > r.spread) + 0.2*stats.Indicator(least > r.spread) + 0.01*bonus) / both
 			m.clusters[r.at] = m.clusters[ref.at]
 		}
 		r.score = part * float64(len(rows))

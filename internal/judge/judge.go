@@ -7,17 +7,15 @@
 package judge
 
 import (
+	"context"
 	"errors"
-	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/slots"
 )
 
 // Panel holds the keys that every judge takes. A reward's settings embed it.
@@ -53,17 +51,24 @@ func (p *Panel) Jurors(env reward.Env) ([]Juror, error) {
 		if err != nil {
 			return nil, err
 		}
-		for vote := range p.Votes {
-			j := Juror{Model: model, Vote: vote, maxTokens: p.MaxTokens}
-			if p.Temperature != nil {
-				j.temperature = *p.Temperature
-			} else if vote > 0 {
-				j.temperature = 0.7
-			}
-			jurors = append(jurors, j)
-		}
+		jurors = append(jurors, p.Of(model)...)
 	}
 	return jurors, nil
+}
+
+// Of returns the votes of one model, whichever the panel names.
+func (p *Panel) Of(model *llm.Model) []Juror {
+	jurors := make([]Juror, p.Votes)
+	for vote := range jurors {
+		j := Juror{Model: model, Vote: vote, maxTokens: p.MaxTokens}
+		if p.Temperature != nil {
+			j.temperature = *p.Temperature
+		} else if vote > 0 {
+			j.temperature = 0.7
+		}
+		jurors[vote] = j
+	}
+	return jurors
 }
 
 // Sole returns the juror of a model that a command asks directly, with a panel's defaults.
@@ -84,35 +89,14 @@ func Missing(err error) (assay.Score, error) {
 	return failure.Score(), nil
 }
 
-// maxFileBytes bounds a prompt, rubric or table that a recipe names.
-const maxFileBytes = 32 << 20
-
-// ReadFile reads a text file that a recipe names under a key, relative to the recipe.
-func ReadFile(env reward.Env, key, name string) (string, error) {
-	f, err := os.Open(env.Path(name))
-	if err != nil {
-		return "", settings.Errorf(key, "%v; a path is relative to the recipe's folder", err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if err == nil && len(data) > maxFileBytes {
-		err = fmt.Errorf("%s is larger than the limit of 32 MiB", name)
-	}
-	if err != nil {
-		return "", settings.Errorf(key, "%v", err)
-	}
-	return settings.Text(data), nil
-}
-
-// Instructions starts a prompt with the file that a recipe names under a key
-// or, if it names none, with our own text.
-func Instructions(env reward.Env, key, file, ours string) (Prompt, error) {
-	if file == "" {
-		return NewPrompt(ours), nil
-	}
-	text, err := ReadFile(env, key, file)
-	if err == nil && strings.TrimSpace(text) == "" {
-		err = settings.Errorf(key, "%s is empty", file)
-	}
-	return NewPrompt(text), err
+// Each scores all the rollouts of a group at once. A failed call makes its own
+// rollout's score missing, and leaves the others to finish.
+func Each(ctx context.Context, g *assay.Group, score func(ctx context.Context, rollout int) (assay.Score, error)) ([]assay.Score, error) {
+	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+		s, err := score(ctx, i)
+		if err != nil {
+			return Missing(err)
+		}
+		return s, nil
+	})
 }

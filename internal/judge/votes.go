@@ -9,6 +9,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/slots"
+	"github.com/assay/assay/internal/stats"
 )
 
 // Scorer returns the panel's scorer, given how one juror scores a group. With
@@ -74,20 +75,11 @@ func (p *Panel) Tally(values []float64, asked int) (float64, bool) {
 	case "min":
 		return values[0], true
 	case "median":
-		return mean(values[(n-1)/2 : n/2+1]), true
+		return stats.Mean(values[(n-1)/2 : n/2+1]), true
 	case "majority":
-		return mean(commonest(values)), true
+		return stats.Mean(commonest(values)), true
 	}
-	return mean(values), true
-}
-
-// mean is exact for equal values, so that agreeing votes leave no rounding noise.
-func mean(values []float64) float64 {
-	var sum float64
-	for _, x := range values {
-		sum += x - values[0]
-	}
-	return values[0] + sum/float64(len(values))
+	return stats.Mean(values), true
 }
 
 // commonest returns the values that occur most often in a sorted list.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assay/assay/internal/llm/llamacpp"
+	"github.com/assay/assay/internal/slots"
 )
 
 // Close stops a local server, and drops idle connections.
@@ -99,7 +100,7 @@ func (m *Model) discoverName(ctx context.Context) error {
 		case waited >= m.config.Outage || status == 0 && waited >= startPatience:
 			return m.stop("%s does not answer; check the url, and that the server is running", m.endpoints.all[0])
 		}
-		if err := sleep(ctx, 250*time.Millisecond); err != nil {
+		if err := slots.Sleep(ctx, 250*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/assay/assay/internal/slots"
 )
 
 // A fault is one request that went wrong.
@@ -73,7 +75,7 @@ func (m *Model) fetch(ctx context.Context, c call, keep func([]byte) error) ([]b
 		case f.remedy == adapt:
 			m.learn(e, f.quirk)
 		case f.remedy == resend || f.remedy == slowDown:
-			if err := sleep(ctx, max(f.after, backoff(faults[f.remedy]))); err != nil {
+			if err := slots.Sleep(ctx, max(f.after, backoff(faults[f.remedy]))); err != nil {
 				return nil, err
 			}
 		}
@@ -148,13 +150,4 @@ func (m *Model) exchange(ctx context.Context, c call, e *endpoint, trial quirks)
 func backoff(n int) time.Duration {
 	d := min(50*time.Millisecond<<min(n-1, 10), 4*time.Second)
 	return d - rand.N(d/4)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

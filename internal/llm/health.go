@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/assay/assay/internal/slots"
 )
 
 // startPatience is how long to wait for a server that has never answered. A
@@ -58,7 +60,7 @@ func (h *health) await(ctx context.Context) error {
 func (m *Model) awaitHealth(ctx context.Context, c call, f *fault) error {
 	defer m.limiter.queue(ctx)()
 	since, h := time.Now(), &m.health
-	if err := sleep(ctx, backoff(2)); err != nil {
+	if err := slots.Sleep(ctx, backoff(2)); err != nil {
 		return err
 	}
 	for h.last().Before(since) {
@@ -96,7 +98,7 @@ func (m *Model) awaitHealth(ctx context.Context, c call, f *fault) error {
 func (m *Model) ping(ctx context.Context, c call, f *fault, since time.Time) error {
 	var e *endpoint
 	for n := 1; ; n++ {
-		if err := sleep(ctx, max(min(f.after, m.config.Outage), min(backoff(n), time.Second))); err != nil || m.health.last().After(since) {
+		if err := slots.Sleep(ctx, max(min(f.after, m.config.Outage), min(backoff(n), time.Second))); err != nil || m.health.last().After(since) {
 			return err
 		}
 		e = m.endpoints.pick(e)

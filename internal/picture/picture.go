@@ -18,8 +18,8 @@ import (
 	"github.com/assay/assay/internal/settings"
 )
 
-// DefaultMaxBytes is the size of the largest image, unless a Loader says otherwise.
-const DefaultMaxBytes = 20 << 20
+// defaultMaxBytes is the size of the largest image, unless a Loader says otherwise.
+const defaultMaxBytes = 20 << 20
 
 const defaultMaxRowBytes = 64 << 20
 
@@ -116,7 +116,7 @@ func suggestsImage(text string) bool {
 }
 
 func (l *Loader) checkSize(size int64) *Error {
-	if limit := cmp.Or(l.MaxBytes, DefaultMaxBytes); size > int64(limit) {
+	if limit := cmp.Or(l.MaxBytes, defaultMaxBytes); size > int64(limit) {
 		return failf("image too large", "it has %d bytes, over the limit of %v; shrink it, or raise --max-image-bytes", size, settings.Bytes(limit))
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -154,7 +155,7 @@ func (w *walk) nested(v any) (any, *Error) {
 	if list, ok := v.([]any); ok {
 		return each(list, w.nested)
 	}
-	object := lowered(v)
+	object := jsonx.Lowered(v)
 	if path, _ := object["path"].(string); object["data"] == nil && object["bytes"] == nil && !suggestsImage(path) {
 		return nil, nil
 	}
@@ -163,7 +164,7 @@ func (w *walk) nested(v any) (any, *Error) {
 
 // labelled leaves an object's image under "data", beside its id, caption and the like.
 func (w *walk) labelled(v any) (any, *Error) {
-	object := lowered(v)
+	object := jsonx.Lowered(v)
 	text := source(object)
 	if text == "" {
 		return nil, nil
@@ -175,16 +176,6 @@ func (w *walk) labelled(v any) (any, *Error) {
 	delete(object, "bytes")
 	object["data"] = uri
 	return object, nil
-}
-
-// lowered returns a copy of an object with its keys in lower case.
-func lowered(v any) map[string]any {
-	object, _ := v.(map[string]any)
-	lower := make(map[string]any, len(object))
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		lower[strings.ToLower(key)] = object[key]
-	}
-	return lower
 }
 
 // part puts a message's image in OpenAI's form. One with no image is a placeholder.

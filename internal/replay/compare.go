@@ -12,7 +12,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/weighting"
+	"github.com/assay/assay/internal/stats"
 )
 
 const (
@@ -54,7 +54,7 @@ type comparison struct {
 	hasResults    bool // the baseline is a stored run
 	before, after side
 	changes       Changes
-	agreement     weighting.Correlation
+	agreement     stats.Correlation
 	changedLines  int
 	given         map[string]bool // the rewards that have had a value
 	// groupwise are the rewards whose stored scores compare rollouts, and regrouped
@@ -75,7 +75,7 @@ func (c *comparison) expect(g *assay.Group, before []standing, line []byte, apar
 	e, estimates := expected{make([]int32, len(g.Rollouts)), before, maphash.Bytes(seed, line), apart}, 0
 	for i := range g.Rollouts {
 		tokens, estimated := reward.Tokens(&g.Rollouts[i])
-		e.tokens[i], estimates = int32(tokens), estimates+btoi(estimated)
+		e.tokens[i], estimates = int32(tokens), estimates+stats.Count(estimated)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -113,8 +113,8 @@ func (c *comparison) compare(result assay.Result, line []byte) {
 	e, after := c.next(), standings(result)
 	c.report.Groups++
 	c.report.Rollouts += len(after)
-	c.changedLines += btoi(e.line != maphash.Bytes(seed, line))
-	c.regrouped += btoi(e.apart != c.apart(result))
+	c.changedLines += stats.Count(e.line != maphash.Bytes(seed, line))
+	c.regrouped += stats.Count(e.apart != c.apart(result))
 	c.after.add(after, e.tokens)
 	c.countScores(result)
 	if e.before == nil {
@@ -186,15 +186,15 @@ func (c *comparison) summary() *Report {
 type side struct {
 	Side
 	kept, conflicted int
-	length           weighting.Correlation
+	length           stats.Correlation
 }
 
 func (s *side) add(group []standing, tokens []int32) {
 	var n, advantages, lengths float64
 	lowest, highest := math.Inf(1), math.Inf(-1)
 	for i, r := range group {
-		s.kept += btoi(r.kept)
-		s.conflicted += btoi(r.conflict)
+		s.kept += stats.Count(r.kept)
+		s.conflicted += stats.Count(r.conflict)
 		if r.scored {
 			n, advantages, lengths = n+1, advantages+r.advantage, lengths+float64(tokens[i])
 			lowest, highest = min(lowest, r.advantage), max(highest, r.advantage)
@@ -202,14 +202,14 @@ func (s *side) add(group []standing, tokens []int32) {
 	}
 	// Whitening moves a silent group off 0, but all of it together. A group of one has no baseline but 0.
 	if len(group) == 1 {
-		s.SilentGroups += btoi(sign(group[0].advantage) == 0)
+		s.SilentGroups += stats.Count(sign(group[0].advantage) == 0)
 		return
 	}
 	silent := highest-lowest <= deadZone
-	s.SilentGroups += btoi(silent)
+	s.SilentGroups += stats.Count(silent)
 	for i, r := range group {
 		if r.scored {
-			s.length.Add((r.advantage-advantages/n)*float64(btoi(!silent)), float64(tokens[i])-lengths/n)
+			s.length.Add((r.advantage-advantages/n)*float64(stats.Count(!silent)), float64(tokens[i])-lengths/n)
 		}
 	}
 }
@@ -221,18 +221,11 @@ func (s *side) summary(fromResults bool) Side {
 	return s.Side
 }
 
-func pearson(c *weighting.Correlation) *float64 {
+func pearson(c *stats.Correlation) *float64 {
 	if r, defined := c.Pearson(); defined {
 		return &r
 	}
 	return nil
 }
 
-func sign(x float64) int { return btoi(x > deadZone) - btoi(x < -deadZone) }
-
-func btoi(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
+func sign(x float64) int { return stats.Count(x > deadZone) - stats.Count(x < -deadZone) }

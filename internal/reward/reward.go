@@ -12,10 +12,8 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/sandbox"
 	"github.com/assay/assay/internal/settings"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Settings are one reward type's recipe keys, as a pointer to a struct tagged
@@ -117,56 +115,6 @@ type Floor interface {
 type Reporter interface {
 	Report() string
 }
-
-// A Rule is a pointwise scorer in two stages. It reads what a group shares,
-// usually the reference, once, and returns the function that scores each
-// rollout. Its error, made by [NoReference] or [BadReference], makes every
-// score of the group missing.
-type Rule func(*assay.Group) (func(*assay.Rollout) assay.Score, error)
-
-// Score implements [assay.Scorer].
-func (rule Rule) Score(_ context.Context, g *assay.Group) ([]assay.Score, error) {
-	scores := make([]assay.Score, len(g.Rollouts))
-	score, err := rule(g)
-	for i := range scores {
-		if err != nil {
-			scores[i].Error = err.Error()
-		} else {
-			scores[i] = score(&g.Rollouts[i])
-		}
-	}
-	return scores, nil
-}
-
-// Pointwise returns the Rule for a reward that reads nothing but the rollout.
-func Pointwise(score func(*assay.Rollout) assay.Score) Rule {
-	return func(*assay.Group) (func(*assay.Rollout) assay.Score, error) { return score, nil }
-}
-
-// Value returns a score of x. By convention evidence has "reason", a short
-// phrase, and "extracted" where part of the text was singled out.
-func Value(x float64, evidence assay.Evidence) assay.Score {
-	return assay.Score{Value: &x, Evidence: evidence}
-}
-
-// Verdict returns a score of 1 when right, and otherwise 0.
-func Verdict(right bool, evidence assay.Evidence) assay.Score {
-	if right {
-		return Value(1, evidence)
-	}
-	return Value(0, evidence)
-}
-
-// Wrong returns a score of 0 whose evidence is the reason alone.
-func Wrong(reason string) assay.Score {
-	return Value(0, assay.Evidence{"reason": reason})
-}
-
-// Late returns the score of a rollout that a request's deadline overtook.
-func Late() assay.Score { return assay.Score{Error: slots.ErrLate.Error()} }
-
-// Excerpt shortens text for use as evidence or in an error.
-func Excerpt(text string) string { return prose.Shorten(text, 240) }
 
 // LabelFirst is implemented by the [Settings] of a reward that wants a label as
 // a response's first token, so that a trainer can check its tokenizer.

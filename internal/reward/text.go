@@ -1,6 +1,7 @@
 package reward
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -52,6 +53,25 @@ func afterLast(text, sep string) string {
 	}
 }
 
+// Query returns the last thing that the user said in a group's prompt.
+func Query(g *assay.Group) string {
+	for _, m := range slices.Backward(g.Prompt) {
+		if m.Role == "user" {
+			return strings.TrimSpace(m.Content)
+		}
+	}
+	return ""
+}
+
+// Contents returns the contents of messages, a blank line apart.
+func Contents(messages []assay.Message) string {
+	contents := make([]string, len(messages))
+	for i, m := range messages {
+		contents[i] = m.Content
+	}
+	return strings.Join(contents, "\n\n")
+}
+
 // Tokens returns a rollout's length: its own count, or else an estimate of
 // one token for each Chinese, Japanese or Korean character and one for every
 // four bytes of other text.
@@ -93,6 +113,10 @@ func quarterTokens(text string) int {
 	}
 	return n
 }
+
+// IsSpace is Python's str.isspace, by which published rewards split and trim.
+// It has four separators that Unicode's White_Space lacks.
+func IsSpace(r rune) bool { return unicode.IsSpace(r) || '\x1c' <= r && r <= '\x1f' }
 
 // IsCJK reports whether r is a Chinese, Japanese or Korean character.
 func IsCJK(r rune) bool {

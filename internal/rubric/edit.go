@@ -23,7 +23,7 @@ const (
 
 // Limits on what edits may make. A rubric that is already past one can still be edited, but not made larger.
 const (
-	MaxRules     = 40
+	maxRules     = 40
 	MaxRuleRunes = 600
 )
 
@@ -59,8 +59,8 @@ func (r *Rubric) Apply(edits ...Edit) (*Rubric, error) {
 		return nil, errors.New("the edits change nothing")
 	case n == 0:
 		return nil, errors.New("the edits leave no rule")
-	case n > max(MaxRules, len(r.Rules)):
-		return nil, fmt.Errorf("the edits make %d rules, and the limit is %d", n, MaxRules)
+	case n > max(maxRules, len(r.Rules)):
+		return nil, fmt.Errorf("the edits make %d rules, and the limit is %d", n, maxRules)
 	}
 	return child, nil
 }

@@ -46,7 +46,7 @@ var software = []string{"bin", "sbin", "lib", "lib32", "lib64", "libexec", "incl
 var systemFiles = []string{"/etc/ld.so.cache", "/etc/alternatives", "/etc/java-*"}
 
 func inspect(ctx context.Context, c *Config) (*host, error) {
-	python := cmp.Or(c.Python, os.Getenv("ASSAY_PYTHON"), "python3")
+	python := Interpreter(c.Python)
 	cmd := exec.CommandContext(ctx, python, "-I", "-c", describeSelf)
 	var complaint bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(supervisor), &complaint

@@ -2,10 +2,16 @@
 // interface that every retriever meets, and how text is cut into terms.
 package search
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // A Passage is what is retrieved. Its ID is unique in its corpus.
 type Passage struct{ ID, Title, Text string }
+
+// Titled returns a passage as an embedder or a reranker reads it: its title, and then its text.
+func (p Passage) Titled() string { return strings.TrimSpace(p.Title + " " + p.Text) }
 
 // A Hit is a passage found for a query. A higher score is better.
 type Hit struct {

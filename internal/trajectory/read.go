@@ -197,7 +197,7 @@ func (im *importer) reject(line int, err error) {
 }
 
 func (im *importer) refuse(where string, err error) {
-	detail, _ := Redact(err.Error())
+	detail, _ := redact(err.Error())
 	im.Rejected = append(im.Rejected, prose.Printable(where+": "+detail))
 }
 

@@ -38,8 +38,8 @@ var secrets = sync.OnceValue(func() []secret {
 	}
 })
 
-// Redact hides the known shapes of key, token and password, and counts them.
-func Redact(text string) (clean string, n int) {
+// redact hides the known shapes of key, token and password, and counts them.
+func redact(text string) (clean string, n int) {
 	// Only a private key spans lines. Taking the rest a line at a time spares most text the patterns.
 	text, n = hide(text, secrets()[:1])
 	var b strings.Builder
@@ -75,7 +75,7 @@ func hide(text string, kinds []secret) (clean string, n int) {
 // redact hides the secrets in every message, and counts them.
 func (t *Trajectory) redact() (total int) {
 	scrub := func(text *string) {
-		clean, n := Redact(*text)
+		clean, n := redact(*text)
 		*text, total = clean, total+n
 	}
 	for i := range t.Messages {

@@ -171,7 +171,7 @@ func TestRedact(t *testing.T) {
 		if found {
 			want, count = before+redacted+after, 1
 		}
-		if got, n := Redact(before + secret + after); got != want || n != count {
+		if got, n := redact(before + secret + after); got != want || n != count {
 			t.Errorf("%q became %q, with a count of %d", marked, got, n)
 		}
 	}

@@ -157,7 +157,7 @@ func (l *Length) thinking(r *assay.Rollout) assay.Score {
 	}
 	thought, _, _ := strings.Cut(r.Text[start+len(reward.ThinkOpen):], reward.ThinkClose)
 	words := 0
-	for range strings.FieldsFuncSeq(thought, isSpace) {
+	for range strings.FieldsFuncSeq(thought, reward.IsSpace) {
 		words++
 	}
 	// Python's round works on the exact binary value, as formatting does.

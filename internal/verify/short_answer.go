@@ -150,7 +150,7 @@ func normalize(text string) phrase {
 	return phrase{strings.TrimSpace(text), singleSpaced(plain), singleSpaced(blankArticles(plain))}
 }
 
-func singleSpaced(s string) string { return strings.Join(strings.FieldsFunc(s, isSpace), " ") }
+func singleSpaced(s string) string { return strings.Join(strings.FieldsFunc(s, reward.IsSpace), " ") }
 
 // blankArticles overwrites a, an and the wherever Python's \b sets them off,
 // which is beside any character that is not a letter or a number.

@@ -140,7 +140,7 @@ func readFirstBlock(text string) (a attempt) {
 	}
 	a.text, _, _ = strings.Cut(a.text, callTag.open)
 	a.text, _, _ = strings.Cut(a.text, callTag.close)
-	a.text = strings.TrimFunc(a.text, isSpace)
+	a.text = strings.TrimFunc(a.text, reward.IsSpace)
 	if !strings.Contains(text, callTag.close) {
 		a.err = errUnclosed
 		return a
@@ -181,7 +181,7 @@ func readBlocks(text string) (a attempt) {
 		}
 		var block string
 		block, rest, found = strings.Cut(opened, callTag.close)
-		blocks = append(blocks, strings.TrimFunc(block, isSpace))
+		blocks = append(blocks, strings.TrimFunc(block, reward.IsSpace))
 		if a.calls, a.err = readBlock(a.calls, blocks[len(blocks)-1]); !found {
 			a.err = errUnclosed
 		}
@@ -292,7 +292,7 @@ func (l *layout) fault(text string) string {
 		}
 	}
 	last := len(l.marks) - 1
-	rest, ok := strings.CutPrefix(strings.TrimFunc(text, isSpace), l.marks[0])
+	rest, ok := strings.CutPrefix(strings.TrimFunc(text, reward.IsSpace), l.marks[0])
 	if !ok {
 		return "does not begin with " + l.marks[0]
 	}

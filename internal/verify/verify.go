@@ -6,8 +6,6 @@
 package verify
 
 import (
-	"unicode"
-
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/reward"
@@ -20,10 +18,6 @@ type floored struct {
 }
 
 func (f floored) Floor() float64 { return f.floor }
-
-// isSpace is Python's str.isspace, by which published rewards split and trim.
-// It has four separators that Unicode's White_Space lacks.
-func isSpace(r rune) bool { return unicode.IsSpace(r) || '\x1c' <= r && r <= '\x1f' }
 
 // asList returns a list's items, and any other value as a list of one.
 func asList(v any) []any {

@@ -1,6 +1,10 @@
 package weighting
 
-import "math"
+import (
+	"math"
+
+	"github.com/assay/assay/internal/stats"
+)
 
 // A Batch gathers the factors of any number of rollouts in constant memory.
 type Batch struct {
@@ -11,7 +15,7 @@ type Batch struct {
 	sharing []int
 	// These are indexed by place in sharing, and pairs[a][b] has b < a.
 	count, sum, shortfall []float64
-	pairs                 [][]Correlation
+	pairs                 [][]stats.Correlation
 }
 
 // NewBatch returns an empty batch.
@@ -20,7 +24,7 @@ func (m *Method) NewBatch() *Batch {
 	n := len(sharing)
 	b := &Batch{method: m, sharing: sharing, count: make([]float64, n), sum: make([]float64, n), shortfall: make([]float64, n)}
 	for a := range n {
-		b.pairs = append(b.pairs, make([]Correlation, a))
+		b.pairs = append(b.pairs, make([]stats.Correlation, a))
 	}
 	return b
 }
@@ -79,30 +83,4 @@ func (b *Batch) Factors() []Factors {
 		}
 	}
 	return all
-}
-
-// A Correlation gathers pairs of numbers by Welford's method. The zero value is empty.
-type Correlation struct {
-	n, meanX, meanY, xx, yy, xy float64
-}
-
-// Add counts a pair.
-func (c *Correlation) Add(x, y float64) {
-	c.n++
-	dx, dy := x-c.meanX, y-c.meanY
-	c.meanX += dx / c.n
-	c.meanY += dy / c.n
-	c.xx += dx * (x - c.meanX)
-	c.yy += dy * (y - c.meanY)
-	c.xy += dx * (y - c.meanY)
-}
-
-// Pearson returns the coefficient, or 0 and false if either side is constant
-// or there are fewer than three pairs.
-func (c *Correlation) Pearson() (float64, bool) {
-	spread := math.Sqrt(c.xx) * math.Sqrt(c.yy)
-	if c.n < 3 || spread == 0 {
-		return 0, false
-	}
-	return min(max(c.xy/spread, -1), 1), true
 }

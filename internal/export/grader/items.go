@@ -6,11 +6,8 @@ package grader
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -19,7 +16,6 @@ import (
 	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/slots"
 )
 
 // An Item is one response to grade.
@@ -48,6 +44,12 @@ func (o *Omissions) Add(reason string) {
 		o.LeftOut = map[string]int{}
 	}
 	o.LeftOut[reason]++
+}
+
+// fail counts an item whose call failed.
+func (o *Omissions) fail(_ Item, f *llm.Failure) {
+	o.Add(f.Cause)
+	o.FirstError = cmp.Or(o.FirstError, f.Error())
 }
 
 // Items lists the responses that can be graded. Its error is for a gold label
@@ -96,38 +98,4 @@ func goldLabel(x float64, labels []string) string {
 		return ""
 	}
 	return labels[int(x)]
-}
-
-// atOnce is how many items are in hand together.
-const atOnce = 256
-
-// each works on the items concurrently, and gives keep the results in order.
-// An item whose call fails is counted in their place.
-func each[T any](ctx context.Context, items []Item, o *Omissions, step func(), work func(context.Context, Item) (T, error), keep func(T) error) error {
-	type outcome struct {
-		value   T
-		failure *llm.Failure
-	}
-	for batch := range slices.Chunk(items, atOnce) {
-		outcomes, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (outcome, error) {
-			defer step()
-			value, err := work(ctx, batch[i])
-			if failure, ok := errors.AsType[*llm.Failure](err); ok {
-				return outcome{failure: failure}, nil
-			}
-			return outcome{value: value}, err
-		})
-		if err != nil {
-			return err
-		}
-		for _, done := range outcomes {
-			if done.failure != nil {
-				o.Add(done.failure.Cause)
-				o.FirstError = cmp.Or(o.FirstError, done.failure.Error())
-			} else if err := keep(done.value); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

@@ -43,10 +43,10 @@ type Measured struct {
 // Measure samples the pupil on items that have a gold label. One failed call
 // leaves its item out: counted as wrong, it would make the item look hard.
 func (p Pupil) Measure(ctx context.Context, items []Item, o *Omissions, step func()) (measured []Measured, err error) {
-	err = each(ctx, items, o, step, p.measure, func(m Measured) error {
+	err = export.Each(ctx, items, step, p.measure, func(_ Item, m Measured) error {
 		measured = append(measured, m)
 		return nil
-	})
+	}, o.fail)
 	return measured, err
 }
 

@@ -28,7 +28,7 @@ func (t Target) Label() string {
 // Targets asks the teacher about each item, and writes the rows in order.
 // Their prompt is the one that the grade reward will send to the student.
 func Targets(ctx context.Context, teacher *pointwise.BuiltGrade, items []Item, o *Omissions, step func(), write func(Target) error) error {
-	return each(ctx, items, o, step, func(ctx context.Context, item Item) (Target, error) {
+	return export.Each(ctx, items, step, func(ctx context.Context, item Item) (Target, error) {
 		p, explanation, err := teacher.Probabilities(ctx, item.Group, item.Response)
 		if err != nil {
 			return Target{}, err
@@ -37,5 +37,5 @@ func Targets(ctx context.Context, teacher *pointwise.BuiltGrade, items []Item, o
 		t := Target{export.SFT{ID: item.ID, Prompt: prompt}, teacher.Labels, p, item.Gold}
 		t.Completion = export.Said(strings.TrimSpace(t.Label() + "\n" + explanation))
 		return t, nil
-	}, write)
+	}, func(_ Item, t Target) error { return write(t) }, o.fail)
 }

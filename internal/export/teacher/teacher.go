@@ -123,46 +123,16 @@ func (s *session) lot(purpose string, texts ...string) [sha256.Size]byte {
 	return sha256.Sum256(fmt.Appendf(nil, "%d %s %q", s.Seed, purpose, texts))
 }
 
-// batchSize is how many items are asked about at once.
-const batchSize = 512
-
-// each asks about every item, and then gives keep the answers in the items'
-// order. An item whose call failed is counted as missing, and never as wrong.
+// each is [export.Each] as a stage of the session, whose report counts the failed calls.
 func each[I interface{ source() origin }, A any](ctx context.Context, s *session, title string, items []I,
 	ask func(context.Context, I) (A, error), keep func(I, A),
 ) error {
 	if len(items) == 0 {
 		return nil
 	}
-	type outcome struct {
-		answer  A
-		failure *llm.Failure
-	}
-	step := s.Stage(title, len(items))
-	for batch := range slices.Chunk(items, batchSize) {
-		outcomes, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (outcome, error) {
-			defer step()
-			answer, err := ask(ctx, batch[i])
-			if failure, ok := errors.AsType[*llm.Failure](err); ok {
-				return outcome{failure: failure}, nil
-			}
-			return outcome{answer: answer}, err
-		})
-		if err != nil {
-			return err
-		}
-		for i, o := range outcomes {
-			if o.failure != nil {
-				s.miss(batch[i].source(), o.failure)
-			} else {
-				keep(batch[i], o.answer)
-			}
-		}
-		if s.unwritten != nil {
-			return s.unwritten
-		}
-	}
-	return nil
+	return export.Each(ctx, items, s.Stage(title, len(items)), ask,
+		func(item I, answer A) error { keep(item, answer); return s.unwritten },
+		func(item I, f *llm.Failure) { s.miss(item.source(), f) })
 }
 
 // every makes n calls at once, and fails if any does. A failed call does not

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/judge/training"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
 
@@ -129,7 +130,7 @@ func (g *grading) trace(ctx context.Context, j judge.Juror, it item, schema *llm
 	lines := []string{said.Label}
 	for _, name := range g.form.Checkpoints {
 		c := said.Checkpoints[name]
-		lines = append(lines, fmt.Sprintf(`%s: %s \boxed{%s}`, name, strings.Join(strings.Fields(judge.Defuse(c.Reason)), " "), c.Value))
+		lines = append(lines, fmt.Sprintf(`%s: %s \boxed{%s}`, name, prose.OneLine(judge.Defuse(c.Reason)), c.Value))
 	}
 	return strings.Join(append(lines, said.Again), "\n"), err
 }

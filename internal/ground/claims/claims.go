@@ -97,15 +97,11 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	if unusable == nil {
 		proposing, checking = s.proposing(g, documents), checkingPrompt(documents)
 	}
-	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+	return judge.Each(ctx, g, func(ctx context.Context, i int) (assay.Score, error) {
 		if unusable != nil {
 			return assay.Score{Error: unusable.Error()}, nil
 		}
-		score, err := s.assess(ctx, proposing, checking, &g.Rollouts[i])
-		if err != nil {
-			return judge.Missing(err)
-		}
-		return score, nil
+		return s.assess(ctx, proposing, checking, &g.Rollouts[i])
 	})
 }
 

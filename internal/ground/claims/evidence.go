@@ -20,7 +20,7 @@ func (s *scorer) evidence(polls []poll, faults, undecided int) assay.Evidence {
 			checks = append(checks, assay.Evidence{
 				"claim": i + 1, "answer": reward.Excerpt(b.Answer), "quote": prose.Shorten(b.Evidence, 400), "vote": b.vote, "reason": b.reason,
 			})
-			if answer := prose.Shorten(oneLine(b.Answer), 60); answer != "" {
+			if answer := prose.Shorten(prose.OneLine(b.Answer), 60); answer != "" {
 				answers = append(answers, answer)
 			} else {
 				answers = append(answers, "(none)")

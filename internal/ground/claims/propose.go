@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 )
 
 var (
@@ -55,7 +56,7 @@ func (s *scorer) propose(ctx context.Context, p judge.Prompt, answer string) (cl
 		if declines(c.Answer) || s.numbersOnly() && len(numbers(c.Answer)) == 0 {
 			continue
 		}
-		c = claim{blankOut(oneLine(c.Question), c.Answer), oneLine(c.Answer)}
+		c = claim{blankOut(prose.OneLine(c.Question), c.Answer), prose.OneLine(c.Answer)}
 		if !slices.ContainsFunc(claims, c.repeats) {
 			claims = append(claims, c)
 		}
@@ -76,9 +77,6 @@ func (p *proposal) vet() error {
 func (c claim) repeats(other claim) bool {
 	return strings.EqualFold(c.Question, other.Question) && strings.EqualFold(c.Answer, other.Answer)
 }
-
-// oneLine keeps a question from passing for several.
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // blankOut hides an answer wherever its own question gives it away. To drop
 // the pair instead would let a false claim go unchecked.

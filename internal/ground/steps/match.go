@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
 
@@ -59,7 +60,7 @@ func (c claim) String() string {
 	if c.Kind == "numeric" {
 		text += " = " + c.Value
 	}
-	return strings.Join(strings.Fields(text), " ")
+	return prose.OneLine(text)
 }
 
 func (t typedFacts) lines() []string {
@@ -166,7 +167,7 @@ func (t typedFacts) support(c claim, tolerance float64) (best float64, reason st
 
 // canonical folds case and spacing, and turns a < b into b > a.
 func (c claim) canonical() claim {
-	fold := func(s string) string { return strings.Join(strings.Fields(strings.ToLower(s)), " ") }
+	fold := func(s string) string { return prose.OneLine(strings.ToLower(s)) }
 	out := claim{Kind: c.Kind, Attribute: fold(c.Attribute), Value: fold(c.Value)}
 	for _, e := range c.Entities {
 		out.Entities = append(out.Entities, fold(e))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay/assay/internal/dataset/records"
 	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
 )
@@ -40,7 +41,7 @@ func (l label) identity() string {
 
 // described returns the label as a judge sees it: a code alone would tell it little.
 func (l label) described() string {
-	text := strings.Join(strings.Fields(l.text), " ")
+	text := prose.OneLine(l.text)
 	if l.code != nil && l.code.name != "" && fold(l.code.name) != l.folded {
 		return text + " (" + l.code.name + ")"
 	}
@@ -49,7 +50,7 @@ func (l label) described() string {
 
 // fold removes differences of case, width, spacing and surrounding marks.
 func fold(text string) string {
-	return strings.Trim(strings.Join(strings.Fields(strings.ToLower(norm.NFKC.String(text))), " "), " .。!*_`\"'")
+	return strings.Trim(prose.OneLine(strings.ToLower(norm.NFKC.String(text))), " .。!*_`\"'")
 }
 
 const icdPattern = `([a-z]\d\d(?:\.[0-9a-z]+)?)`

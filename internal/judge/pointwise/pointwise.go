@@ -8,7 +8,6 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/slots"
 )
 
 // An assessor is one juror's way to score a rollout. Its error is a call's.
@@ -21,15 +20,11 @@ type method func(*assay.Group) (assessor, error)
 // score has one juror assess all the rollouts of a group at once.
 func (m method) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]assay.Score, error) {
 	assess, unusable := m(g)
-	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+	return judge.Each(ctx, g, func(ctx context.Context, i int) (assay.Score, error) {
 		if unusable != nil {
 			return assay.Score{Error: unusable.Error()}, nil
 		}
-		score, err := assess(ctx, j, &g.Rollouts[i])
-		if err != nil {
-			return judge.Missing(err)
-		}
-		return score, nil
+		return assess(ctx, j, &g.Rollouts[i])
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // ComparesRollouts implements [reward.MayCompare].
@@ -49,7 +50,7 @@ func (s shaped) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error
 		}
 	}
 	if slices.Sort(all); !given && len(all) > 0 {
-		baseline = sortedMean(all)
+		baseline = stats.Mean(all)
 	}
 	levelled := buckets(free, s.DeadZone)
 	for i, score := range scores {
@@ -93,7 +94,7 @@ func buckets(values []float64, width float64) map[float64]float64 {
 		for n < len(rest) && rest[n]-rest[0] < width-rounding {
 			n++
 		}
-		mean := sortedMean(rest[:n])
+		mean := stats.Mean(rest[:n])
 		for _, x := range rest[:n] {
 			means[x] = mean
 		}
@@ -107,15 +108,6 @@ func stretch(x, baseline, factor float64) float64 {
 		return x
 	}
 	return baseline + factor*(x-baseline)
-}
-
-// sortedMean is exact for equal values.
-func sortedMean(sorted []float64) float64 {
-	var sum float64
-	for _, x := range sorted {
-		sum += x - sorted[0]
-	}
-	return sorted[0] + sum/float64(len(sorted))
 }
 
 // capped reports whether a veto, in any vote, holds a score at 0 or below.

@@ -3,23 +3,12 @@ package relevance
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/internal/ground/claims"
+	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search"
 )
-
-// queryOf returns the last thing that the user said.
-func queryOf(g *assay.Group) string {
-	for _, m := range slices.Backward(g.Prompt) {
-		if m.Role == "user" {
-			return strings.TrimSpace(m.Content)
-		}
-	}
-	return ""
-}
 
 // A passage is a piece of evidence, ready to be compared with documents.
 type passage struct {
@@ -33,9 +22,9 @@ func (s *Settings) retrieve(ctx context.Context, g *assay.Group) (passages []pas
 		return nil, nil
 	}
 	column, _ := g.Field(cmp.Or(s.EvidenceField, "evidence"))
-	texts, limit := claims.Documents(column), 2*s.Passages
+	texts, limit := reward.Documents(column), 2*s.Passages
 	if len(texts) == 0 && s.searcher != nil {
-		hits, err := s.searcher.Search(ctx, queryOf(g), limit)
+		hits, err := s.searcher.Search(ctx, reward.Query(g), limit)
 		if err != nil {
 			return nil, err
 		}

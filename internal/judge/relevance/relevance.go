@@ -24,7 +24,6 @@ import (
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/service"
 	"github.com/assay/assay/internal/settings"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Settings are the keys of the relevance reward. A row's prompt is the query,
@@ -57,7 +56,7 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 
 func (s *Settings) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]assay.Score, error) {
 	all := func(score assay.Score) []assay.Score { return slices.Repeat([]assay.Score{score}, len(g.Rollouts)) }
-	if queryOf(g) == "" {
+	if reward.Query(g) == "" {
 		return all(assay.Missing("no query", "the row has no prompt; name its column with --map prompt=COLUMN")), nil
 	}
 	passages, err := s.retrieve(ctx, g)
@@ -82,15 +81,11 @@ func (s *Settings) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]
 		}
 		sheets[i] = sheet{document, assay.Evidence{"passages": len(kept), "withheld": withheld}, frames[key]}
 	}
-	return slots.All(ctx, len(sheets), func(ctx context.Context, i int) (assay.Score, error) {
+	return judge.Each(ctx, g, func(ctx context.Context, i int) (assay.Score, error) {
 		if sheets[i].document == "" {
 			return reward.Value(0, assay.Evidence{"reason": "grade 0: the document is empty", "label": "0"}), nil
 		}
-		score, err := s.grade(ctx, j, g, sheets[i].document, sheets[i].frame, sheets[i].evidence)
-		if err != nil {
-			return judge.Missing(err)
-		}
-		return score, nil
+		return s.grade(ctx, j, g, sheets[i].document, sheets[i].frame, sheets[i].evidence)
 	})
 }
 
@@ -136,7 +131,7 @@ func (s *Settings) grade(ctx context.Context, j judge.Juror, g *assay.Group, doc
 			evidence["expected"], value = *expected, value+tieShare*(*expected-value)
 		}
 	}
-	return reward.Value(value/MaxGrade, evidence), nil
+	return reward.Value(value/maxGrade, evidence), nil
 }
 
 // expectedGrade returns Σ k·p(k) over the first token, or nil if the server

@@ -16,8 +16,8 @@ import (
 	"github.com/assay/assay/internal/llm"
 )
 
-// MaxGrade is the best grade. The worst is 0.
-const MaxGrade = 3
+// maxGrade is the best grade. The worst is 0.
+const maxGrade = 3
 
 var (
 	//go:embed prompts/summary.txt
@@ -85,7 +85,7 @@ func analysisField() llm.Property {
 	))
 }
 
-func gradeField() llm.Property { return llm.Field("grade", llm.Range(0, MaxGrade)) }
+func gradeField() llm.Property { return llm.Field("grade", llm.Range(0, maxGrade)) }
 
 func studentSchema() *llm.Schema {
 	return llm.Object(llm.Field("frame", frameSchema()), analysisField(), gradeField())
@@ -146,7 +146,7 @@ func Justify(ctx context.Context, j judge.Juror, query *assay.Group, frame Frame
 // Neighbours returns the wrong grades next to a true one. The ends have one each.
 func Neighbours(grade int) (grades []int) {
 	for _, next := range []int{grade - 1, grade + 1} {
-		if next >= 0 && next <= MaxGrade {
+		if next >= 0 && next <= maxGrade {
 			grades = append(grades, next)
 		}
 	}

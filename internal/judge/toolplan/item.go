@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
@@ -69,7 +69,7 @@ func (it *item) addDocument(v any) error {
 		it.documents = append(it.documents, text)
 		return nil
 	}
-	document := fields(v)
+	document := jsonx.Lowered(v)
 	text, hasText := scalar(document["text"])
 	if !hasText && (document["text"] != nil || document["images"] == nil) {
 		return errors.New(`: want text, or an object with "text" and "images"`)
@@ -83,7 +83,7 @@ func (it *item) addDocument(v any) error {
 
 func (it *item) addImages(list any, source string) error {
 	for i, v := range listOf(list) {
-		object, im := fields(v), image{source: source}
+		object, im := jsonx.Lowered(v), image{source: source}
 		im.id, _ = scalar(object["id"])
 		im.caption, _ = scalar(object["caption"])
 		im.uri, _ = scalar(object["data"])
@@ -152,7 +152,7 @@ func (it *item) view(captions bool) (view, error) {
 		}
 		line := fmt.Sprintf("image_id %q, from %s, %s", im.id, im.source, shown)
 		if im.caption != "" {
-			line += ": " + strings.Join(strings.Fields(im.caption), " ")
+			line += ": " + prose.OneLine(im.caption)
 		}
 		images = append(images, line)
 	}
@@ -168,16 +168,6 @@ func listOf(v any) []any {
 		return nil
 	}
 	return []any{v}
-}
-
-// fields returns an object's members under their names in lower case. It is empty for any other value.
-func fields(v any) map[string]any {
-	object, _ := v.(map[string]any)
-	lower := make(map[string]any, len(object))
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		lower[strings.ToLower(key)] = object[key]
-	}
-	return lower
 }
 
 // scalar returns text, or a number as it was written, without space around it.

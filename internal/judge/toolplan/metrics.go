@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/jsonx"
 )
 
 // Metrics describe the answers of a run. A figure with nothing to average is nil.
@@ -54,7 +55,7 @@ func (s *Settings) Measure(scores []assay.Score) Metrics {
 		// What judges found is averaged over the votes. What code found is the same in each.
 		for _, ballot := range ballots {
 			successes += float64(count(ballot["succeeded"])) / float64(len(ballots))
-			misses += float64(len(objects(ballot["missed"]))) / float64(len(ballots))
+			misses += float64(len(jsonx.Objects(ballot["missed"]))) / float64(len(ballots))
 		}
 		first := ballots[0]
 		m.Calls += count(first["made"])
@@ -66,7 +67,7 @@ func (s *Settings) Measure(scores []assay.Score) Metrics {
 			m.CaptionJudged++
 		}
 		for _, tool := range s.ToolNames() {
-			if slices.ContainsFunc(objects(first["calls"]), func(c assay.Evidence) bool { return c["tool"] == tool }) {
+			if slices.ContainsFunc(jsonx.Objects(first["calls"]), func(c assay.Evidence) bool { return c["tool"] == tool }) {
 				adopters[tool]++
 			}
 		}
@@ -82,17 +83,7 @@ func (s *Settings) Measure(scores []assay.Score) Metrics {
 
 // ballotsOf returns the evidence of each vote that read a plan.
 func ballotsOf(evidence assay.Evidence) []assay.Evidence {
-	return slices.DeleteFunc(append(objects(evidence["votes"]), evidence), func(e assay.Evidence) bool { return e["made"] == nil })
-}
-
-func objects(v any) (list []assay.Evidence) {
-	items, _ := v.([]any)
-	for _, item := range items {
-		if object, ok := item.(assay.Evidence); ok {
-			list = append(list, object)
-		}
-	}
-	return list
+	return slices.DeleteFunc(append(jsonx.Objects(evidence["votes"]), evidence), func(e assay.Evidence) bool { return e["made"] == nil })
 }
 
 func count(v any) int {

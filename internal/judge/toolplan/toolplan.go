@@ -18,7 +18,6 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Settings are the keys of the reward type tool_plan.
@@ -49,7 +48,7 @@ func (s *Settings) New(env reward.Env) (_ assay.Scorer, err error) {
 // score has one juror sit as all three judges, for every rollout at once.
 func (s *Settings) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]assay.Score, error) {
 	b, unusable := s.convene(j, g)
-	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+	return judge.Each(ctx, g, func(ctx context.Context, i int) (assay.Score, error) {
 		if unusable != nil {
 			return assay.Missing("bad item", unusable.Error()), nil
 		}
@@ -59,10 +58,6 @@ func (s *Settings) score(ctx context.Context, j judge.Juror, g *assay.Group) ([]
 		} else if answer == "" {
 			return reward.Wrong("no answer: the reply is empty"), nil
 		}
-		score, err := b.assess(ctx, s.syntax.parse(answer, b.imageIDs))
-		if err != nil {
-			return judge.Missing(err)
-		}
-		return score, nil
+		return b.assess(ctx, s.syntax.parse(answer, b.imageIDs))
 	})
 }

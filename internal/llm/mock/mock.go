@@ -38,7 +38,7 @@ type Server struct {
 	Slots  int
 	Reject bool
 	// FaultRate is the share of requests that meet one of Faults, or of
-	// [MixedFaults] if that is nil. The draws follow a fixed seed.
+	// [mixedFaults] if that is nil. The draws follow a fixed seed.
 	FaultRate float64
 	Faults    []Fault
 	Quirks    []Quirk
@@ -157,7 +157,7 @@ func (s *Server) arrive(request *Request) Fault {
 	}
 	faults := s.Faults
 	if faults == nil {
-		faults = MixedFaults
+		faults = mixedFaults
 	}
 	return faults[s.rng.IntN(len(faults))]
 }

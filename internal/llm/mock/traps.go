@@ -26,10 +26,10 @@ const (
 )
 
 var (
-	// MixedFaults are those that a retry can mend without waiting for a timeout.
-	MixedFaults = []Fault{ServerError, RateLimited, Dropped, CutOff, NoChoices, Prose}
+	// mixedFaults are those that a retry can mend without waiting for a timeout.
+	mixedFaults = []Fault{ServerError, RateLimited, Dropped, CutOff, NoChoices, Prose}
 	// AllFaults lists every fault.
-	AllFaults = slices.Concat(MixedFaults, []Fault{Hang, Aborted, OnlyThinking, Refusal, NoQuota})
+	AllFaults = slices.Concat(mixedFaults, []Fault{Hang, Aborted, OnlyThinking, Refusal, NoQuota})
 )
 
 // A Quirk is a way in which a server differs, for every request.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/slots"
 )
@@ -103,7 +104,7 @@ func (j *job) extract(ctx context.Context) (facts []Fact, _ error) {
 		}
 		for _, f := range found.Facts {
 			if key := words(f.Text); !seen[key] && len(facts) < maxFacts {
-				seen[key], f.Text = true, oneLine(f.Text)
+				seen[key], f.Text = true, prose.OneLine(f.Text)
 				facts = append(facts, f)
 			}
 		}
@@ -144,7 +145,7 @@ func (j *job) attribute(ctx context.Context, facts []Fact) error {
 				continue
 			}
 			passage := j.passages[s-len(j.Answerers)]
-			if citation := (Citation{passage.ID, passage.Title, oneLine(said.Quote)}); states {
+			if citation := (Citation{passage.ID, passage.Title, prose.OneLine(said.Quote)}); states {
 				f.Citations = append(f.Citations, citation)
 			} else if said.Stance == "contradicts" {
 				f.Against = append(f.Against, citation)
@@ -190,8 +191,6 @@ func listFacts(facts []Fact) string {
 	}
 	return strings.Join(lines, "\n")
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // words returns a text without its case, accents or punctuation, and with a space on each side of every term.
 func words(text string) string { return " " + strings.Join(search.Tokens(text), " ") + " " }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 )
 
 // An Item is one criterion, in the form that the rubric reward reads.
@@ -116,8 +117,8 @@ func (j *job) rubricSchema() *llm.Schema {
 // item attaches the citations, so that no model can make one up.
 func (d draft) item(tier string, facts []Fact) Item {
 	item := Item{
-		Title: oneLine(d.Title), Text: oneLine(d.Text), Tier: tier, Tag: d.Tag, Aspect: d.Aspect,
-		Grades: [...]string{oneLine(d.Zero), oneLine(d.Half), oneLine(d.Full)},
+		Title: prose.OneLine(d.Title), Text: prose.OneLine(d.Text), Tier: tier, Tag: d.Tag, Aspect: d.Aspect,
+		Grades: [...]string{prose.OneLine(d.Zero), prose.OneLine(d.Half), prose.OneLine(d.Full)},
 		Facts:  slices.Compact(slices.Sorted(slices.Values(d.Facts))),
 	}
 	for _, n := range item.Facts {

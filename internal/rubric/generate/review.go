@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 )
 
 // A review passes with passMark of fullMarks. A safety fault scores −fullMarks.
@@ -51,7 +52,7 @@ func (j *job) review(ctx context.Context) error {
 		j.Faults = append(j.Faults, fmt.Sprintf("items %v demand what no fact says", r.Unsupported))
 	}
 	if j.Review = &total; len(j.Faults) > 0 && !blank(r.Advice) {
-		j.Faults = append(j.Faults, "the review says: "+oneLine(r.Advice))
+		j.Faults = append(j.Faults, "the review says: "+prose.OneLine(r.Advice))
 	}
 	return nil
 }

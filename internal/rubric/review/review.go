@@ -145,7 +145,7 @@ func (r *Reviewer) diagnose(ctx context.Context, p *Proposal, misses []refine.Mi
 }
 
 func sentence(text string) string {
-	return prose.Shorten(strings.Join(strings.Fields(prose.Printable(text)), " "), maxCause)
+	return prose.Shorten(prose.OneLine(prose.Printable(text)), maxCause)
 }
 
 // cluster has the model name each diagnosis's cluster. The first group to list

@@ -3,7 +3,6 @@ package sandboxtest
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -30,7 +29,7 @@ func Start(t testing.TB, backend, keys string) *sandbox.Sandbox {
 	t.Helper()
 	where := "backend: " + backend
 	if backend == Remote {
-		where = "url: " + Fusion(t)
+		where = "url: " + fusion(t)
 	}
 	var config sandbox.Config
 	node, err := settings.Parse([]byte("{" + where + ", " + keys + "}"))
@@ -53,10 +52,10 @@ func Start(t testing.TB, backend, keys string) *sandbox.Sandbox {
 	return box
 }
 
-// Fusion returns the URL of a server that answers /run_code for Python as SandboxFusion does.
-func Fusion(t testing.TB) string {
+// fusion returns the URL of a server that answers /run_code for Python as SandboxFusion does.
+func fusion(t testing.TB) string {
 	t.Helper()
-	python, err := exec.LookPath(cmp.Or(os.Getenv("ASSAY_PYTHON"), "python3"))
+	python, err := exec.LookPath(sandbox.Interpreter(""))
 	if err != nil || runtime.GOOS != "linux" {
 		t.Skip("the stand-in for SandboxFusion needs Linux and python3")
 	}

@@ -83,7 +83,7 @@ func (c *Coach) Run(ctx context.Context, o seek.Options, question string) (recor
 
 func (c *Coach) guide(ctx context.Context, t *agent.Turn, s State, limit int, step *Step) (*llm.Reply, error) {
 	text, err := generate(ctx, c.Generator.Model, s.request(c.Generator, t.Number, limit))
-	rubric := Parse(text)
+	rubric := parseRubric(text)
 	if err != nil || !rubric.usable() {
 		step.Verdict = NoRubric
 		if err := step.skip(err); err != nil {

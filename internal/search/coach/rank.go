@@ -1,9 +1,9 @@
 package coach
 
-import "github.com/assay/assay/internal/weighting"
+import "github.com/assay/assay/internal/stats"
 
-// Ranks gives the lowest value rank 1. Equal values share their mean rank.
-func Ranks(values []float64) []float64 {
+// ranksOf gives the lowest value rank 1. Equal values share their mean rank.
+func ranksOf(values []float64) []float64 {
 	ranks := make([]float64, len(values))
 	for i, x := range values {
 		ranks[i] = 0.5
@@ -18,11 +18,11 @@ func Ranks(values []float64) []float64 {
 	return ranks
 }
 
-// Borda adds up each action's rank in places[judge][action]. Lower is better.
-func Borda(places [][]float64) []float64 {
+// bordaCount adds up each action's rank in places[judge][action]. Lower is better.
+func bordaCount(places [][]float64) []float64 {
 	sums := make([]float64, len(places[0]))
 	for _, ballot := range places {
-		for i, rank := range Ranks(ballot) {
+		for i, rank := range ranksOf(ballot) {
 			sums[i] += rank
 		}
 	}
@@ -31,8 +31,8 @@ func Borda(places [][]float64) []float64 {
 
 // Spearman is the Pearson correlation of the ranks of three or more pairs. It is 0 if either side is constant.
 func Spearman(xs, ys []float64) float64 {
-	var c weighting.Correlation
-	xs, ys = Ranks(xs), Ranks(ys)
+	var c stats.Correlation
+	xs, ys = ranksOf(xs), ranksOf(ys)
 	for i := range xs {
 		c.Add(xs[i], ys[i])
 	}
@@ -46,7 +46,7 @@ func Places(scores []float64) []float64 {
 	for i, x := range scores {
 		negated[i] = -x
 	}
-	return Ranks(negated)
+	return ranksOf(negated)
 }
 
 // Reward is what a rubric earns for its correlation with the panel, its share of atomic criteria and its format.

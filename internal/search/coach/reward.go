@@ -41,7 +41,7 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 			if share := *distinct[i].Value; share < leastDistinct {
 				return reward.Wrong(fmt.Sprintf("repeats %.0f%% of its 4-grams", 100*(1-share))), nil
 			}
-			return s.score(ctx, env, j, point, Parse(g.Rollouts[i].Text))
+			return s.score(ctx, env, j, point, parseRubric(g.Rollouts[i].Text))
 		})
 	})
 }
@@ -66,7 +66,7 @@ func (s *Settings) score(ctx context.Context, env reward.Env, j judge.Juror, p *
 		return judge.Missing(err)
 	}
 	rho := Spearman(places, p.Borda)
-	ours, panel := Ranks(places), Ranks(p.Borda)
+	ours, panel := ranksOf(places), ranksOf(p.Borda)
 	actions := make([]any, len(p.Actions))
 	for i, action := range p.Actions {
 		actions[i] = map[string]any{"action": reward.Excerpt(action), "rank": ours[i], "panel_rank": panel[i]}

@@ -46,13 +46,13 @@ func placesBy(r *mock.Request, table map[string]int) object {
 }
 
 func worked() Point {
-	return Point{State{"Who?", "HISTORY"}, []string{"w", "x", "y", "z"}, Borda([][]float64{{1, 2, 4, 3}, {1, 3, 4, 2}, {1, 2, 3, 2}})}
+	return Point{State{"Who?", "HISTORY"}, []string{"w", "x", "y", "z"}, bordaCount([][]float64{{1, 2, 4, 3}, {1, 3, 4, 2}, {1, 2, 3, 2}})}
 }
 
 const workedRubric = "1. [0.3] has w\n2. [0.4] names x\n3. [0.1] short and holds y\n4. [0.2] mentions z"
 
 func TestWorkedExample(t *testing.T) {
-	if p := worked(); fmt.Sprint(p.Borda, Ranks(p.Borda)) != "[3 7.5 12 7.5] [1 2.5 4 2.5]" {
+	if p := worked(); fmt.Sprint(p.Borda, ranksOf(p.Borda)) != "[3 7.5 12 7.5] [1 2.5 4 2.5]" {
 		t.Error(p.Borda)
 	}
 	for mode, script := range map[string]func(*mock.Request) mock.Reply{"criteria": literal, "ranking": func(r *mock.Request) mock.Reply {
@@ -175,11 +175,11 @@ func TestWhatCannotBeMeasuredIsMissing(t *testing.T) {
 }
 
 func TestScore(t *testing.T) {
-	r := Parse("1. [0.1] a\n2. [0.2] b\n3. [0.3] c\n4. [0.4] d\n[0.5] unnumbered\n5. [high] no number\n6. [0.5]\n7. [1e9] exponent")
+	r := parseRubric("1. [0.1] a\n2. [0.2] b\n3. [0.3] c\n4. [0.4] d\n[0.5] unnumbered\n5. [high] no number\n6. [0.5]\n7. [1e9] exponent")
 	if a, b := r.Score([]bool{true, true, false, false}), r.Score([]bool{false, false, true, false}); len(r) != 4 || a != b {
 		t.Errorf("%v: %v and %v should tie", r, a, b)
 	}
-	if got := Parse("1. [5] a\n2. [5] b").Score([]bool{true, false}); got != 0.5 {
+	if got := parseRubric("1. [5] a\n2. [5] b").Score([]bool{true, false}); got != 0.5 {
 		t.Errorf("inflated weights scored %v", got)
 	}
 }
@@ -188,7 +188,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(workedRubric)
 	f.Add("1、[-.5] 查询\r\n2) [ +0. ] b")
 	f.Fuzz(func(t *testing.T, text string) {
-		r := Parse(text)
+		r := parseRubric(text)
 		if score := r.Score(slices.Repeat([]bool{true}, len(r))); !(score <= 1) || r.Format() < 0 || r.Format() > 1 {
 			t.Errorf("%v scores %v", r, score)
 		}

@@ -28,8 +28,8 @@ const (
 
 var criterionLine = regexp.MustCompile(`^\d{1,3}[.)、]\s*\[\s*([+-]?(?:\d{1,6}(?:\.\d*)?|\.\d+))\s*\]\s*(\S.*)$`)
 
-// Parse reads the lines shaped like "1. [0.4] condition" that follow any thinking.
-func Parse(text string) (r Rubric) {
+// parseRubric reads the lines shaped like "1. [0.4] condition" that follow any thinking.
+func parseRubric(text string) (r Rubric) {
 	reply, _ := reward.Reply(text)
 	for line := range strings.Lines(reply) {
 		if match := criterionLine.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
@@ -40,7 +40,7 @@ func Parse(text string) (r Rubric) {
 	return r
 }
 
-// String writes the lines that [Parse] reads.
+// String writes the lines that [parseRubric] reads.
 func (r Rubric) String() string {
 	lines := make([]string, len(r))
 	for i, c := range r {

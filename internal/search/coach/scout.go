@@ -101,7 +101,7 @@ func (s *Scout) branch(ctx context.Context, t *agent.Turn, b *Branch) (*llm.Repl
 		b.Dropped = Unplaced
 		return replies[actions[0]], err
 	}
-	if b.Borda = Borda(ballots); b.tied() {
+	if b.Borda = bordaCount(ballots); b.tied() {
 		b.Dropped = cmp.Or(b.Dropped, AllTheSame)
 	}
 	return replies[b.Actions[slices.Index(b.Borda, slices.Min(b.Borda))]], nil

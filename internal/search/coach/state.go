@@ -77,7 +77,7 @@ const Finish = "finish"
 
 // Search returns the action that searches for a query.
 func Search(query string) string {
-	return "search(" + string(jsonx.AppendString(nil, strings.Join(strings.Fields(query), " "))) + ")"
+	return "search(" + string(jsonx.AppendString(nil, prose.OneLine(query))) + ")"
 }
 
 // clean cuts a draft down to its first call, without any results that it made

@@ -75,7 +75,7 @@ func (x *Index) fill(ctx context.Context, from, to int, step func()) error {
 		if err != nil {
 			return err
 		}
-		texts = append(texts, x.embedder.PassagePrefix+Text(p))
+		texts = append(texts, x.embedder.PassagePrefix+p.Titled())
 	}
 	vectors, err := x.embedder.embed(ctx, len(x.probe), texts...)
 	if err != nil {

@@ -262,7 +262,7 @@ func TestOpen(t *testing.T) {
 		{"another model", file, c, other(128)},
 		{"another model", file, c, other(3)},
 	} {
-		if _, err := open(test.file, test.corpus, test.embedder); !errors.Is(err, ErrStale) || !strings.Contains(err.Error(), test.want) {
+		if _, err := open(test.file, test.corpus, test.embedder); !errors.Is(err, errStale) || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %q", err, test.want)
 		}
 	}

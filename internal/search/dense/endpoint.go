@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/search"
 )
 
 const (
@@ -21,9 +19,6 @@ const (
 	// minTextBytes is the length from which a text is cut no further.
 	minTextBytes = 32
 )
-
-// Text returns a passage as a model reads it.
-func Text(p search.Passage) string { return strings.TrimSpace(p.Title + " " + p.Text) }
 
 // fit gets one result for each text from a model whose limit on tokens is
 // unknown. A batch that is too long is halved, and a text that is too long on

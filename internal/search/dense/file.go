@@ -37,8 +37,8 @@ const (
 	sameModel = 0.999
 )
 
-// ErrStale marks vectors that must be made again.
-var ErrStale = errors.New("run `assay search index` again with --embedder")
+// errStale marks vectors that must be made again.
+var errStale = errors.New("run `assay search index` again with --embedder")
 
 // Save writes the vectors, for [Open].
 func (x *Index) Save(w io.Writer) error {
@@ -73,9 +73,9 @@ func Open(ctx context.Context, path string, corpus Corpus, e Embedder) (*Index, 
 	case err != nil:
 		return nil, err
 	case h.Passages != corpus.Len() || h.Corpus != sum:
-		return nil, fmt.Errorf("%s was made from other passages; %w", path, ErrStale)
+		return nil, fmt.Errorf("%s was made from other passages; %w", path, errStale)
 	case e.PassagePrefix != "" && e.PassagePrefix != h.PassagePrefix:
-		return nil, fmt.Errorf("%s was made with the passage prefix %.80q; %w", path, h.PassagePrefix, ErrStale)
+		return nil, fmt.Errorf("%s was made with the passage prefix %.80q; %w", path, h.PassagePrefix, errStale)
 	}
 	e.QueryPrefix = cmp.Or(e.QueryPrefix, h.QueryPrefix)
 	x := &Index{corpus: corpus, embedder: e, probe: values[:h.Dimensions], vectors: values[h.Dimensions:]}
@@ -83,7 +83,7 @@ func Open(ctx context.Context, path string, corpus Corpus, e Embedder) (*Index, 
 	case err != nil:
 		return nil, fmt.Errorf("embedding: %w", err)
 	case len(probe[0]) != h.Dimensions || dot(probe[0], x.probe) < sameModel:
-		return nil, fmt.Errorf("%s was made by another model than %s; name that model, or %w", path, e.Model.Label(), ErrStale)
+		return nil, fmt.Errorf("%s was made by another model than %s; name that model, or %w", path, e.Model.Label(), errStale)
 	}
 	return x, nil
 }
@@ -91,7 +91,7 @@ func Open(ctx context.Context, path string, corpus Corpus, e Embedder) (*Index, 
 func readFile(path string) (h header, values []float32, err error) {
 	f, err := os.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
-		return h, nil, fmt.Errorf("there is no %s; %w", path, ErrStale)
+		return h, nil, fmt.Errorf("there is no %s; %w", path, errStale)
 	} else if err != nil {
 		return h, nil, err
 	}
@@ -101,7 +101,7 @@ func readFile(path string) (h header, values []float32, err error) {
 		return h, nil, err
 	}
 	if h, values, err = decode(f, info.Size()); err != nil {
-		err = fmt.Errorf("%s %w; %w", path, err, ErrStale)
+		err = fmt.Errorf("%s %w; %w", path, err, errStale)
 	}
 	return h, values, err
 }
@@ -139,7 +139,7 @@ func fingerprint(corpus Corpus) (uint32, error) {
 		if err != nil {
 			return 0, err
 		}
-		fmt.Fprint(sum, Text(p), "\x00")
+		fmt.Fprint(sum, p.Titled(), "\x00")
 	}
 	return sum.Sum32(), nil
 }

@@ -44,7 +44,7 @@ func (r Reranked) Search(ctx context.Context, query string, k int) ([]search.Hit
 func (r Reranked) score(ctx context.Context, query string, hits []search.Hit) error {
 	texts := make([]string, len(hits))
 	for i, hit := range hits {
-		texts[i] = Text(hit.Passage)
+		texts[i] = hit.Titled()
 	}
 	scores, err := fit(ctx, texts, func(ctx context.Context, documents []any) ([]float64, error) {
 		return llm.Post(ctx, r.Model, "rerank", map[string]any{"query": query, "documents": documents}, func(response any) ([]float64, error) {

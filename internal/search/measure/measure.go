@@ -12,8 +12,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/assay/assay/internal/interval"
 	"github.com/assay/assay/internal/search"
+	"github.com/assay/assay/internal/stats"
 )
 
 // Grades say how relevant passages are to one query, by id. Above 0 is relevant.
@@ -93,6 +93,6 @@ func (m Metric) Mean(rankings map[string][]string, judged map[string]Grades) (me
 	if mean = sum / n; n < 2 {
 		return mean, 0, 1
 	}
-	margin := interval.Z * math.Sqrt(max(squares-sum*mean, 0)/(n-1)/n)
+	margin := stats.Z * math.Sqrt(max(squares-sum*mean, 0)/(n-1)/n)
 	return mean, max(mean-margin, 0), min(mean+margin, 1)
 }

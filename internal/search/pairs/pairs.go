@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
-	"github.com/assay/assay/internal/search/dense"
 )
 
 // A Row holds texts as dense search gives them to a model, less any prefix.
@@ -43,14 +43,14 @@ func (m Miner) Rows(ctx context.Context, query string, relevant []search.Passage
 	var rows []Row
 	ids, texts := map[string]bool{}, map[string]bool{"": true}
 	isNew := func(p search.Passage) bool {
-		text := strings.ToLower(strings.Join(strings.Fields(dense.Text(p)), " "))
+		text := strings.ToLower(prose.OneLine(p.Titled()))
 		known := ids[p.ID] || texts[text]
 		ids[p.ID], texts[text] = true, true
 		return !known
 	}
 	for _, p := range relevant {
 		if isNew(p) {
-			rows = append(rows, Row{Anchor: query, Positive: dense.Text(p)})
+			rows = append(rows, Row{Anchor: query, Positive: p.Titled()})
 		}
 	}
 	if len(rows) == 0 && len(relevant) > 0 {
@@ -67,7 +67,7 @@ func (m Miner) Rows(ctx context.Context, query string, relevant []search.Passage
 	var negatives []string
 	for _, hit := range hits {
 		if isNew(hit.Passage) {
-			negatives = append(negatives, dense.Text(hit.Passage))
+			negatives = append(negatives, hit.Titled())
 		}
 	}
 	if len(negatives) < m.Skip+m.Negatives {

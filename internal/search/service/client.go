@@ -17,9 +17,9 @@ import (
 	"github.com/assay/assay/internal/search"
 )
 
-// TokenVariable names the bearer token that a client sends. It is not
+// tokenVariable names the bearer token that a client sends. It is not
 // ASSAY_TOKEN, which guards our own servers and is no business of another's.
-const TokenVariable = "ASSAY_SEARCH_TOKEN"
+const tokenVariable = "ASSAY_SEARCH_TOKEN"
 
 // A Client is a [search.Searcher] that asks a service, with a model's retries.
 // It caches nothing, since a URL does not say which corpus is behind it.
@@ -32,14 +32,14 @@ func NewClient(address string, opts llm.Options) (*Client, error) {
 		return nil, errors.New("want a URL such as http://127.0.0.1:8000/retrieve")
 	}
 	if u.User != nil {
-		return nil, errors.New("keep credentials out of the URL; put the token in " + TokenVariable)
+		return nil, errors.New("keep credentials out of the URL; put the token in " + tokenVariable)
 	}
 	if u.Path == "" || u.Path == "/" {
 		u.Path = route
 	}
-	s := llm.Service{URLs: []string{u.String()}, KeyAdvice: "put its token in " + TokenVariable, Outage: 2 * time.Minute, MaxFailureRate: 0.5, Cache: "off"}
-	if os.Getenv(TokenVariable) != "" {
-		s.APIKeyEnv = TokenVariable
+	s := llm.Service{URLs: []string{u.String()}, KeyAdvice: "put its token in " + tokenVariable, Outage: 2 * time.Minute, MaxFailureRate: 0.5, Cache: "off"}
+	if os.Getenv(tokenVariable) != "" {
+		s.APIKeyEnv = tokenVariable
 	}
 	service, err := llm.NewService("the search service", s, opts)
 	if err != nil {

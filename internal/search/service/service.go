@@ -14,13 +14,14 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 )
 
 // documentOf gives a passage in both of the forms that clients read. They take
 // the first line of contents for the title, so it is there even if empty.
 func documentOf(p search.Passage) map[string]any {
-	heading := `"` + strings.Join(strings.Fields(p.Title), " ") + `"`
+	heading := `"` + prose.OneLine(p.Title) + `"`
 	return map[string]any{"id": p.ID, "title": p.Title, "text": p.Text, "contents": heading + "\n" + p.Text}
 }
 

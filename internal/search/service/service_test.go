@@ -129,13 +129,13 @@ func TestClient(t *testing.T) {
 	}
 
 	t.Setenv("ASSAY_TOKEN", "open-sesame")
-	t.Setenv(TokenVariable, "")
+	t.Setenv(tokenVariable, "")
 	for _, url := range []string{server.URL, strings.Replace(server.URL, "//", "//me:secret@", 1)} {
-		if _, err := ask(url); err == nil || !strings.Contains(err.Error(), TokenVariable) || strings.Contains(err.Error(), "secret") {
+		if _, err := ask(url); err == nil || !strings.Contains(err.Error(), tokenVariable) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("without its token: %v", err)
 		}
 	}
-	t.Setenv(TokenVariable, "open-sesame")
+	t.Setenv(tokenVariable, "open-sesame")
 	for _, url := range []string{server.URL, server.URL + "/", server.URL + route} {
 		if hits, err := ask(url); !reflect.DeepEqual(hits, found) {
 			t.Errorf("%s: got %v, %v", url, hits, err)

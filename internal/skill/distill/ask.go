@@ -45,7 +45,7 @@ type asker struct{ judge.Juror }
 // asker returns a candidate's. The first is greedy, and the others sample.
 func (d *Distiller) asker(candidate int) asker {
 	panel := judge.Panel{Votes: candidate + 1, MaxTokens: replyTokens(d.Model)}
-	jurors, _ := panel.Jurors(reward.Env{Model: func(string) (*llm.Model, error) { return d.Model, nil }}) // only Model could fail
+	jurors := panel.Of(d.Model)
 	j := jurors[candidate]
 	j.Vote += d.Seed << 8
 	return asker{j}

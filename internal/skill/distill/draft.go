@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/skill"
 )
 
@@ -36,13 +37,12 @@ func (d *Distiller) Draft(ctx context.Context, name, work string) (s *skill.Skil
 
 // skill writes the front matter itself, so that the model cannot get it wrong.
 func (d *draft) skill(name string) (*skill.Skill, error) {
-	oneLine := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	// The format's own validator ends the front matter at any "---".
-	description := strings.NewReplacer("---", "—", "<", "", ">", "").Replace(oneLine(d.Description))
+	description := strings.NewReplacer("---", "—", "<", "", ">", "").Replace(prose.OneLine(d.Description))
 	var b strings.Builder
 	fmt.Fprintf(&b, "---\nname: %s\ndescription: %s\n---\n\n# %s\n", strconv.Quote(name), strconv.Quote(description), name)
 	for _, s := range d.Sections {
-		fmt.Fprintf(&b, "\n## %s\n\n%s\n", strings.TrimLeft(oneLine(s.Heading), "# "), strings.TrimSpace(s.Content))
+		fmt.Fprintf(&b, "\n## %s\n\n%s\n", strings.TrimLeft(prose.OneLine(s.Heading), "# "), strings.TrimSpace(s.Content))
 	}
 	s, err := skill.FromFiles(map[string]string{skill.Main: b.String()})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/trajectory"
 )
@@ -63,7 +64,7 @@ func (t transcript) hearings(evidence assay.Evidence, response int, position str
 		position = own
 	}
 	for _, key := range []string{"comparisons", "votes"} {
-		for _, inner := range objects(evidence[key]) {
+		for _, inner := range jsonx.Objects(evidence[key]) {
 			t.hearings(inner, response, position)
 		}
 	}
@@ -78,7 +79,7 @@ func (t transcript) hearings(evidence assay.Evidence, response int, position str
 	default:
 		t.tell("You are now shown the responses afresh, with response 1 as " + position + ".")
 	}
-	for _, step := range objects(evidence["trace"]) {
+	for _, step := range jsonx.Objects(evidence["trace"]) {
 		t.step(step)
 	}
 	if evidence["verdict"] != nil || evidence["reason"] != nil {
@@ -104,14 +105,4 @@ func (t transcript) step(step map[string]any) {
 	if step["failed"] == true {
 		t.Errors = append(t.Errors, id)
 	}
-}
-
-func objects(v any) (all []map[string]any) {
-	items, _ := v.([]any)
-	for _, item := range items {
-		if object, ok := item.(map[string]any); ok {
-			all = append(all, object)
-		}
-	}
-	return all
 }

@@ -3,8 +3,8 @@ package distill
 import (
 	"context"
 
-	"github.com/assay/assay/internal/interval"
 	"github.com/assay/assay/internal/skill"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A Trial scores a skill on work that no analyst has seen. It returns a score
@@ -57,7 +57,7 @@ func compare(before, after []*float64) *Comparison {
 	}
 	c.Before, c.After = c.Before/float64(max(c.Compared, 1)), c.After/float64(max(c.Compared, 1))
 	if changed := float64(c.Gained + c.Lost); changed > 0 {
-		low, high := interval.Wilson(float64(c.Gained)/changed, changed)
+		low, high := stats.Wilson(float64(c.Gained)/changed, changed)
 		c.Clear = low > 0.5 && c.gain() > 0 || high < 0.5 && c.gain() < 0
 	}
 	return c

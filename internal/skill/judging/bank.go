@@ -41,7 +41,7 @@ type resource struct {
 func (r resource) runs() bool { return r.script != "" || r.verifier != nil }
 
 func newBank(env reward.Env, s *Settings, folder *skill.Skill) (*bank, error) {
-	inSkill := func(err error) error { return settings.Errorf("skill", "%s: %s: %v", s.Skill, ManifestFile, err) }
+	inSkill := func(err error) error { return settings.Errorf("skill", "%s: %s: %v", s.Skill, manifestFile, err) }
 	m, err := readManifest(folder)
 	if err != nil {
 		return nil, inSkill(err)

@@ -14,8 +14,8 @@ import (
 	"github.com/assay/assay/internal/skill"
 )
 
-// ManifestFile lists a judging skill's resources. It is optional.
-const ManifestFile = "resources.yaml"
+// manifestFile lists a judging skill's resources. It is optional.
+const manifestFile = "resources.yaml"
 
 // A manifest is what a skill says of its resources and of how to score.
 type manifest struct {
@@ -51,7 +51,7 @@ func (e entry) isScript() bool { return path.Ext(e.Path) == ".py" && e.Kind != "
 // count as listed, and so does every text file of a skill that has no manifest.
 func readManifest(s *skill.Skill) (*manifest, error) {
 	m, unlisted := new(manifest), s.Paths()
-	if text, ok := s.Files[ManifestFile]; ok {
+	if text, ok := s.Files[manifestFile]; ok {
 		if err := m.parse(s, text); err != nil {
 			return nil, err
 		}
@@ -60,13 +60,13 @@ func readManifest(s *skill.Skill) (*manifest, error) {
 			target, _ := skill.Resolve(skill.Main, link)
 			unlisted = append(unlisted, target)
 		}
-	} else if i := slices.IndexFunc(unlisted, func(name string) bool { return hasName([]string{ManifestFile, "resources.yml"}, name) }); i >= 0 {
+	} else if i := slices.IndexFunc(unlisted, func(name string) bool { return hasName([]string{manifestFile, "resources.yml"}, name) }); i >= 0 {
 		return nil, fmt.Errorf("rename %s to this; otherwise every file is on offer, even one that it bars", unlisted[i])
 	}
 	for _, name := range unlisted {
 		text, ok := s.Files[name]
 		isListed := slices.ContainsFunc(m.entries, func(e entry) bool { return e.Path == name })
-		if ok && !isListed && name != skill.Main && name != ManifestFile && skill.IsText(text) {
+		if ok && !isListed && name != skill.Main && name != manifestFile && skill.IsText(text) {
 			m.entries = append(m.entries, entry{ID: name, Path: name})
 		}
 	}
@@ -212,7 +212,7 @@ func summary(text string) string {
 // of its rewards are checked when a recipe builds them.
 func Check(s *skill.Skill) []skill.Problem {
 	if _, err := readManifest(s); err != nil {
-		return []skill.Problem{{File: ManifestFile, Message: err.Error()}}
+		return []skill.Problem{{File: manifestFile, Message: err.Error()}}
 	}
 	return nil
 }

@@ -9,11 +9,11 @@ import (
 func FuzzManifest(f *testing.F) {
 	for _, name := range skill.Builtins() {
 		s, _ := skill.Builtin(name)
-		f.Add(s.Files[ManifestFile])
+		f.Add(s.Files[manifestFile])
 	}
 	f.Add("- {path: a.md}\n- {id: m, reward: {type: math}}")
 	f.Fuzz(func(t *testing.T, text string) {
-		s, err := skill.FromFiles(map[string]string{skill.Main: "---\ndescription: d\n---", "a.md": "a", ManifestFile: text})
+		s, err := skill.FromFiles(map[string]string{skill.Main: "---\ndescription: d\n---", "a.md": "a", manifestFile: text})
 		if err != nil {
 			return
 		}

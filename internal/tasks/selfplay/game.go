@@ -148,11 +148,11 @@ func (t *turn) propose(ctx context.Context) ([]*proposal, error) {
 	agent.Instructions, agent.Final, agent.Temperature = proposerPrompt, seek.QuestionTool, proposing
 	return slots.All(ctx, len(targets), func(ctx context.Context, i int) (*proposal, error) {
 		defer done()
-		p := &proposal{target: targets[i], group: t.group(RoleProposer, targets[i].ID, targets[i].Answers)}
+		p := &proposal{target: targets[i], group: t.group(roleProposer, targets[i].ID, targets[i].Answers)}
 		if err := sample(ctx, p.group, agent, targets[i].task(), 1, t.rand(p.group.ID, "samples")); err != nil {
 			return nil, err
 		}
-		p.lost, _ = p.group.Rollouts[0].Fields[errorField].(string)
+		p.lost = reward.FailureOf(&p.group.Rollouts[0])
 		p.bundle = seek.Read(&p.group.Rollouts[0]).Evidence()
 		return p, nil
 	})
@@ -192,7 +192,7 @@ func (t *turn) solve(ctx context.Context, questions Pool) ([]attempt, error) {
 	agent.Temperature = solving
 	return slots.All(ctx, len(questions), func(ctx context.Context, i int) (a attempt, err error) {
 		defer done()
-		a.group = t.group(RoleSolver, fmt.Sprint(i+1), questions[i].Answers)
+		a.group = t.group(roleSolver, fmt.Sprint(i+1), questions[i].Answers)
 		a.group.Fields["proposed"] = questions[i].Step
 		if err = sample(ctx, a.group, agent, judge.Defuse(questions[i].Text), t.Solvers, t.rand(a.group.ID, "samples")); err == nil {
 			a.scores, err = t.Solver.Score(ctx, a.group)

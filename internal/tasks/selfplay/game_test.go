@@ -110,7 +110,7 @@ func TestPlay(t *testing.T) {
 		if err := json.Unmarshal(line, &read); err != nil {
 			t.Fatal(err)
 		}
-		scorer := map[any]assay.Scorer{RoleProposer: g.Proposer, RoleSolver: g.Solver}[read.Fields["role"]]
+		scorer := map[any]assay.Scorer{roleProposer: g.Proposer, roleSolver: g.Solver}[read.Fields["role"]]
 		if read.Rollouts[0].NoText {
 			continue // the engine makes it missing
 		}

@@ -51,8 +51,6 @@ const (
 	noiseField = "noise"
 	// solutionsField lists the solvers' attempts at the question: each a text, a reward, or null.
 	solutionsField = "solutions"
-	// errorField says why a response has no text.
-	errorField = "error"
 )
 
 const maxSolutions = 1024
@@ -131,7 +129,7 @@ func (s *Proposer) payBySolving(ctx context.Context, g *assay.Group, v vetting, 
 			for len(messages) > 0 && messages[len(messages)-1].Role != "assistant" {
 				messages = messages[:len(messages)-1]
 			}
-			score.Trajectories = append(score.Trajectories, assay.Trajectory{Role: RoleSolver, Messages: slices.Concat(attempts.Prompt, messages), Reward: *solution.Value})
+			score.Trajectories = append(score.Trajectories, assay.Trajectory{Role: roleSolver, Messages: slices.Concat(attempts.Prompt, messages), Reward: *solution.Value})
 		}
 	}
 	return score, nil

@@ -30,8 +30,8 @@ import (
 
 // The roles, as the column "role" of a group names them.
 const (
-	RoleProposer = "proposer"
-	RoleSolver   = "solver"
+	roleProposer = "proposer"
+	roleSolver   = "solver"
 )
 
 // accepted returns the answers that a reference accepts.
@@ -53,12 +53,8 @@ func scoreEach(ctx context.Context, g *assay.Group, score func(context.Context, 
 	if err != nil {
 		return slices.Repeat([]assay.Score{{Error: err.Error()}}, len(g.Rollouts)), nil
 	}
-	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
-		s, err := score(ctx, &g.Rollouts[i], answers)
-		if err != nil {
-			return judge.Missing(err)
-		}
-		return s, nil
+	return judge.Each(ctx, g, func(ctx context.Context, i int) (assay.Score, error) {
+		return score(ctx, &g.Rollouts[i], answers)
 	})
 }
 
@@ -75,7 +71,7 @@ func sample(ctx context.Context, g *assay.Group, agent seek.Options, task string
 		}
 		if err != nil {
 			missing, err := judge.Missing(err)
-			return assay.Rollout{NoText: true, Fields: map[string]any{errorField: missing.Error}}, err
+			return reward.Failed(missing.Error), err
 		}
 		return record.Rollout(), nil
 	})

@@ -56,7 +56,7 @@ func (s *Solver) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 
 func grade(ctx context.Context, j judge.Juror, question string, answers []string, r *assay.Rollout) (assay.Score, error) {
 	if r.NoText {
-		why, _ := r.Fields[errorField].(string)
+		why := reward.FailureOf(r)
 		return assay.Score{Error: cmp.Or(why, "no text: the response has none")}, nil
 	}
 	v, err := reading.Match(ctx, j, question, seek.Read(r).Answer, answers)

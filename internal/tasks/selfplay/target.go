@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset/records"
 	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
 
@@ -34,7 +36,7 @@ const (
 
 // task is the proposer's first message.
 func (t Target) task() string {
-	line := func(text string) string { return judge.Defuse(strings.Join(strings.Fields(text), " ")) }
+	line := func(text string) string { return judge.Defuse(prose.OneLine(text)) }
 	lines := []string{"Answer: " + line(t.Answers[0]), "Searches: " + strconv.Itoa(t.Searches)}
 	for _, example := range t.Examples {
 		lines = append(lines, "Sample question: "+line(example))
@@ -42,7 +44,7 @@ func (t Target) task() string {
 	return strings.Join(lines, "\n")
 }
 
-// ReadTargets reads a file of targets, and says why it leaves out any row.
+// ReadTargets reads a file of targets, or standard input for "-", and says why it leaves out any row.
 func ReadTargets(path string) (targets []Target, rejected []string, err error) {
 	answerColumns := []string{"answer", "answers", "reference", "ground_truth", "golden_answers", "target"}
 	ids := map[string]bool{}
@@ -96,10 +98,17 @@ func parseTarget(get func(string) any, answerColumn string) (t Target, err error
 }
 
 // readRows shows use each row's columns, a blank one as nil, and lists the rows that it or the reader refuses.
-func readRows(path string, columns []string, use func(get func(column string) any) error) (rejected []string, _ error) {
-	source, err := records.Open(path, records.Options{Expects: func(name string) bool {
+func readRows(path string, columns []string, use func(get func(column string) any) error) (rejected []string, err error) {
+	opts := records.Options{Expects: func(name string) bool {
 		return slices.Contains(columns, strings.ToLower(strings.TrimSpace(name)))
-	}})
+	}}
+	var source *records.Source
+	if path == "-" {
+		path = "standard input"
+		source, err = records.New(os.Stdin, opts)
+	} else {
+		source, err = records.Open(path, opts)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

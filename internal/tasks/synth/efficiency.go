@@ -10,7 +10,6 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search/seek"
-	"github.com/assay/assay/internal/slots"
 	"github.com/assay/assay/internal/tasks/reading"
 	"github.com/assay/assay/internal/verify"
 )
@@ -55,7 +54,7 @@ func (e *efficiency) Score(ctx context.Context, g *assay.Group) ([]assay.Score, 
 		}
 	}
 	calls := make([]int, len(g.Rollouts))
-	scores, err := slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+	scores, err := judge.Each(ctx, g, func(ctx context.Context, i int) (assay.Score, error) {
 		r := &g.Rollouts[i]
 		record := seek.Read(r)
 		calls[i] = countCalls(r, record)
@@ -64,7 +63,7 @@ func (e *efficiency) Score(ctx context.Context, g *assay.Group) ([]assay.Score, 
 		}
 		v, err := reading.Match(ctx, e.judge, question, record.Answer, accepted)
 		if err != nil {
-			return judge.Missing(err)
+			return assay.Score{}, err
 		}
 		return reward.Verdict(v.Right, assay.Evidence{"extracted": reward.Excerpt(v.Answer), "reason": v.Reason, "calls": calls[i]}), nil
 	})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 )
 
@@ -83,7 +84,7 @@ func (s *synthesiser) offers(ctx context.Context, e *entity, hits []search.Hit) 
 	if err != nil {
 		return nil, err
 	}
-	return []offer{{squeeze(reply.Fact), squeeze(reply.Quote), hits[reply.Passage-1].Passage}}, nil
+	return []offer{{prose.OneLine(reply.Fact), prose.OneLine(reply.Quote), hits[reply.Passage-1].Passage}}, nil
 }
 
 func quotes(text, quote string) bool { return strings.Contains(fold(text), fold(quote)) }

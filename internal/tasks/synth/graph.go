@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/prose"
 )
 
 // A Triple is one fact of a graph. The types are optional.
@@ -58,7 +60,7 @@ func (g *Graph) Add(t Triple) {
 	switch words {
 	case "alias", "synonym", "also known as":
 		if alias := fold(t.Object); alias != fold(subject.name) && !slices.Contains(g.byAlias[alias], subject) {
-			subject.aliases, g.byAlias[alias] = append(subject.aliases, squeeze(t.Object)), append(g.byAlias[alias], subject)
+			subject.aliases, g.byAlias[alias] = append(subject.aliases, prose.OneLine(t.Object)), append(g.byAlias[alias], subject)
 		}
 		return
 	case "type", "instance of":
@@ -84,7 +86,7 @@ func (g *Graph) entity(name, kind string) *entity {
 	key := fold(name)
 	e := g.byName[key]
 	if e == nil {
-		e = &entity{name: squeeze(name)}
+		e = &entity{name: prose.OneLine(name)}
 		g.byName[key], g.entities = e, append(g.entities, e)
 	}
 	if kind = label(kind); kind != "" && !slices.Contains(e.kinds, kind) {
@@ -146,9 +148,7 @@ func (e *entity) namedIn(text string) bool {
 	return slices.ContainsFunc(e.names(), func(name string) bool { return mentions(text, name) })
 }
 
-func squeeze(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func fold(text string) string { return strings.ToLower(squeeze(text)) }
+func fold(text string) string { return strings.ToLower(prose.OneLine(text)) }
 
 // label makes words of a relation or a type, such as Is_Caused_By.
 func label(text string) string { return fold(strings.ReplaceAll(text, "_", " ")) }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 )
 
@@ -81,7 +82,7 @@ func (s *synthesiser) reword(ctx context.Context, t *Task, round int, complaint 
 		return nil
 	})
 	if err == nil {
-		t.Prompt = squeeze(reply.Question)
+		t.Prompt = prose.OneLine(reply.Question)
 	}
 	return err
 }

@@ -19,7 +19,7 @@ import (
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/slots"
 )
@@ -55,73 +55,6 @@ const (
 	misread     = "most readers miss the answer"
 	rivalled    = "another answer fits"
 )
-
-// A Task is a question with all that is known of it.
-type Task struct {
-	ID     string `json:"id"`
-	Prompt string `json:"prompt"`
-	// Reference is the answer, and then its aliases.
-	Reference []string `json:"reference"`
-	// Chain is the facts behind the clues, from the answer outwards.
-	Chain    []Link    `json:"chain"`
-	Evidence []Passage `json:"evidence"`
-	Checks   []Check   `json:"checks"`
-	// Dropped says why the question will not do, and Error why that could not be found out.
-	Dropped string `json:"dropped,omitempty"`
-	Error   string `json:"error,omitempty"`
-
-	root  *node
-	draw  uint64
-	phase int
-}
-
-// A Link is a triple or, with a quotation in place of relation and object, a fact from a passage.
-type Link struct {
-	Subject  string `json:"subject"`
-	Relation string `json:"relation"`
-	Object   string `json:"object"`
-	Passage  string `json:"passage"`
-	Quote    string `json:"quote"`
-
-	subject, object *entity
-}
-
-// A Passage is a part of a question's evidence.
-type Passage struct {
-	ID    string `json:"id"`
-	Title string `json:"title"`
-	Text  string `json:"text"`
-}
-
-// A Check is one test that a question met. Failing it need not be the end: a wording can be revised.
-type Check struct {
-	Phase  int    `json:"phase"`
-	Name   string `json:"name"`
-	Passed bool   `json:"passed"`
-	Detail string `json:"detail"`
-}
-
-// Kept reports whether the question has passed so far.
-func (t *Task) Kept() bool { return t.Dropped == "" && t.Error == "" }
-
-// HeldOut reports whether the question is among a share for testing. That depends
-// on its answer alone, so the outputs of runs with other seeds can be joined.
-func (t *Task) HeldOut(share float64) bool {
-	return float64(hash("split "+fold(t.Reference[0]))>>11) < share*(1<<53)
-}
-
-func (t *Task) note(name string, passed bool, detail string) bool {
-	t.Checks = append(t.Checks, Check{t.phase, name, passed, detail})
-	return passed
-}
-
-// require notes a check, and drops the question for a reason if it fails.
-func (t *Task) require(name string, passed bool, reason, detail string) bool {
-	if !t.note(name, passed, detail) {
-		t.Dropped = reason
-	}
-	return passed
-}
 
 // A Yield is what one phase made of the questions that reached it.
 type Yield struct {
@@ -179,8 +112,7 @@ func newSynthesiser(g *Graph, o Options) *synthesiser {
 // jurors returns votes of one model, the first greedy and the rest sampled.
 func jurors(m *llm.Model, votes int) []judge.Juror {
 	panel := judge.Panel{Votes: votes, MaxTokens: 2048}
-	all, _ := panel.Jurors(reward.Env{Model: func(string) (*llm.Model, error) { return m, nil }}) // only finding a model can fail
-	return all
+	return panel.Of(m)
 }
 
 func (s *synthesiser) rand(draw uint64, purpose string) *rand.Rand {
@@ -330,7 +262,7 @@ func (t *Task) bundle() string {
 
 func shown(p search.Passage) string {
 	if p.Title == "" {
-		return squeeze(p.Text)
+		return prose.OneLine(p.Text)
 	}
-	return squeeze(p.Title + ": " + p.Text)
+	return prose.OneLine(p.Title + ": " + p.Text)
 }

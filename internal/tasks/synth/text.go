@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
 
@@ -16,7 +17,7 @@ func hash(text string) uint64 {
 }
 
 func mentions(text, name string) bool {
-	_, _, found := cutName(squeeze(text), name)
+	_, _, found := cutName(prose.OneLine(text), name)
 	return found
 }
 
@@ -45,7 +46,7 @@ func cutName(text, name string) (before, after string, found bool) {
 
 // sentences divides a passage after its full stops. An abbreviation divides it too.
 func sentences(text string) (all []string) {
-	text = squeeze(text)
+	text = prose.OneLine(text)
 	start := 0
 	for i, r := range text {
 		end := i + utf8.RuneLen(r)

@@ -8,7 +8,6 @@ package code
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -62,30 +61,19 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	if err != nil {
 		return slices.Repeat([]assay.Score{{Error: err.Error()}}, len(g.Rollouts)), nil
 	}
-	scores := make([]assay.Score, len(g.Rollouts))
-	writers := map[string][]int{} // of each program
-	for i := range g.Rollouts {
-		reply, finished := reward.Reply(g.Rollouts[i].Text)
+	return reward.EachOnce(ctx, g, func(r *assay.Rollout) (string, assay.Score) {
+		reply, finished := reward.Reply(r.Text)
 		switch program := Extract(reply, t.language.name); {
 		case !finished:
-			scores[i] = reward.Wrong(reward.Unfinished)
+			return "", reward.Wrong(reward.Unfinished)
 		case strings.TrimSpace(program) == "":
-			scores[i] = reward.Wrong("no answer: there is no program")
+			return "", reward.Wrong("no answer: there is no program")
 		default:
-			writers[program] = append(writers[program], i)
+			return program, assay.Score{}
 		}
-	}
-	programs := slices.Collect(maps.Keys(writers))
-	earned, err := slots.All(ctx, len(programs), func(ctx context.Context, i int) (assay.Score, error) {
-		return s.run(ctx, t, t.complete(programs[i]))
+	}, func(ctx context.Context, program string) (assay.Score, error) {
+		return s.run(ctx, t, t.complete(program))
 	})
-	for p, score := range earned {
-		for _, i := range writers[programs[p]] {
-			scores[i] = score
-			scores[i].Evidence = maps.Clone(score.Evidence)
-		}
-	}
-	return scores, err
 }
 
 func (s *scorer) run(ctx context.Context, t *task, program string) (assay.Score, error) {

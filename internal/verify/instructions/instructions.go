@@ -94,7 +94,7 @@ func (s *Settings) readings(response string) (_ []reading, noAnswer string) {
 		return nil, "no answer: the reply is blank"
 	case len(reply) < len(response):
 		// The line breaks after a think block are not the reply's first line.
-		reply = strings.TrimLeftFunc(reply, isSpace)
+		reply = strings.TrimLeftFunc(reply, reward.IsSpace)
 	}
 	readings := []reading{{text: reply}}
 	if s.Mode != "loose" {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/assay/assay/internal/prose"
 )
 
 // Rules on how many letters, words, sentences and paragraphs there are.
@@ -71,7 +73,7 @@ func composition(a *arguments) check {
 func splitAtSpacedStars(text string) (parts []string) {
 	start, end := 0, 0
 	for line := range strings.Lines(text) {
-		if strings.Count(line, "*") == 3 && strings.Join(strings.Fields(line), " ") == "* * *" {
+		if strings.Count(line, "*") == 3 && prose.OneLine(line) == "* * *" {
 			parts, start = append(parts, text[start:end]), end+len(line)
 		}
 		end += len(line)

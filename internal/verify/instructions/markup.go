@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/reward"
 )
 
 // Rules on marks and layout.
@@ -65,7 +66,7 @@ func bullets(a *arguments) check {
 		// IFEval takes the line after a lone asterisk for that bullet's text.
 		continued := false
 		for line := range strings.Lines(text) {
-			line = strings.TrimLeftFunc(line, isSpace)
+			line = strings.TrimLeftFunc(line, reward.IsSpace)
 			starred := !continued && len(line) > 1 && line[0] == '*' && line[1] != '*'
 			if starred || strings.HasPrefix(line, "-") {
 				n++
@@ -177,7 +178,7 @@ func hyphenatedSentences(text string) (bool, string) {
 	for sentence := range sentences(rest) {
 		// The hyphen that joins two sentences is the start of the second.
 		after, hyphened := strings.CutPrefix(sentence, "-")
-		if !strings.HasPrefix(rest, sentence) || n > 0 && (!hyphened || isSpace(firstRune(after))) {
+		if !strings.HasPrefix(rest, sentence) || n > 0 && (!hyphened || reward.IsSpace(firstRune(after))) {
 			return false, quote(sentence) + " is not joined on by a hyphen alone"
 		}
 		rest, n = rest[len(sentence):], n+1

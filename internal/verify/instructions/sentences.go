@@ -10,6 +10,8 @@ import (
 
 	punkt "github.com/neurosnap/sentences"
 	"github.com/neurosnap/sentences/data"
+
+	"github.com/assay/assay/internal/reward"
 )
 
 // The library brings Punkt's English model and its decisions about a full
@@ -60,8 +62,8 @@ func punktSentences(text string) iter.Seq[string] {
 
 // cutField returns the first field of text, and what follows it.
 func cutField(text string) (field, rest string) {
-	text = strings.TrimLeftFunc(text, isSpace)
-	if i := strings.IndexFunc(text, isSpace); i >= 0 {
+	text = strings.TrimLeftFunc(text, reward.IsSpace)
+	if i := strings.IndexFunc(text, reward.IsSpace); i >= 0 {
 		return text[:i], text[i:]
 	}
 	return text, ""
@@ -132,9 +134,9 @@ func isRun(text string) bool { return strings.HasPrefix(text, "--") || strings.H
 // closersAt returns the length of the quotes and brackets that start text and
 // close the sentence before it, which they do if no word follows at once.
 func closersAt(text string) int {
-	opened := strings.TrimLeftFunc(text, isSpace)
+	opened := strings.TrimLeftFunc(text, reward.IsSpace)
 	rest := strings.TrimLeft(opened, closers)
-	if len(rest) < len(opened) && (rest == "" || isSpace(firstRune(rest)) || strings.HasPrefix(rest, "--")) {
+	if len(rest) < len(opened) && (rest == "" || reward.IsSpace(firstRune(rest)) || strings.HasPrefix(rest, "--")) {
 		return len(text) - len(rest)
 	}
 	return 0

@@ -6,17 +6,16 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-)
 
-// isSpace is Python's \s, which has four separators that Unicode's White_Space lacks.
-func isSpace(r rune) bool { return unicode.IsSpace(r) || '\x1c' <= r && r <= '\x1f' }
+	"github.com/assay/assay/internal/reward"
+)
 
 // isWordRune is Python's \w.
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || r == '_' }
 
-func trim(text string) string { return strings.TrimFunc(text, isSpace) }
+func trim(text string) string { return strings.TrimFunc(text, reward.IsSpace) }
 
-func isBlank(text string) bool { return strings.TrimLeftFunc(text, isSpace) == "" }
+func isBlank(text string) bool { return strings.TrimLeftFunc(text, reward.IsSpace) == "" }
 
 // fold returns the form in which texts are compared when case is ignored.
 func fold(text string) string { return strings.ReplaceAll(strings.ToLower(text), "ς", "σ") }
@@ -33,14 +32,14 @@ func lastRune(text string) rune {
 
 // skipSpace removes at most one white-space character from the start of text.
 func skipSpace(text string) string {
-	if r, size := utf8.DecodeRuneInString(text); isSpace(r) {
+	if r, size := utf8.DecodeRuneInString(text); reward.IsSpace(r) {
 		return text[size:]
 	}
 	return text
 }
 
 // fields yields what white space separates.
-func fields(text string) iter.Seq[string] { return strings.FieldsFuncSeq(text, isSpace) }
+func fields(text string) iter.Seq[string] { return strings.FieldsFuncSeq(text, reward.IsSpace) }
 
 // wordRuns yields the runs of word characters, so "don't" is two.
 func wordRuns(text string) iter.Seq[string] {
@@ -91,7 +90,7 @@ func partsWords(text string, i int, r rune) bool {
 	case '.', '-':
 		return firstRune(text[i+1:]) == r || lastRune(text[:i]) == r
 	}
-	return isSpace(r)
+	return reward.IsSpace(r)
 }
 
 func firstWord(text string) string {

@@ -17,7 +17,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -98,17 +97,8 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 	if err != nil {
 		return slices.Repeat([]assay.Score{{Error: err.Error()}}, len(g.Rollouts)), nil
 	}
-	scores := make([]assay.Score, len(g.Rollouts))
-	authors := map[attempt][]int{}
-	for i := range g.Rollouts {
-		var a attempt
-		if a, scores[i] = s.attempt(&g.Rollouts[i]); a != (attempt{}) {
-			authors[a] = append(authors[a], i)
-		}
-	}
-	attempts := slices.Collect(maps.Keys(authors))
-	earned, err := slots.All(ctx, len(attempts), func(ctx context.Context, i int) (assay.Score, error) {
-		score, err := s.grade(ctx, t, attempts[i])
+	return reward.EachOnce(ctx, g, s.attempt, func(ctx context.Context, a attempt) (assay.Score, error) {
+		score, err := s.grade(ctx, t, a)
 		if _, isFault := errors.AsType[*sandbox.Fault](err); isFault || errors.Is(err, errWorkbook) {
 			return assay.Score{Error: err.Error()}, nil
 		} else if slots.Late(ctx, err) {
@@ -116,13 +106,6 @@ func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, erro
 		}
 		return score, err
 	})
-	for a, score := range earned {
-		for _, i := range authors[attempts[a]] {
-			scores[i] = score
-			scores[i].Evidence = maps.Clone(score.Evidence)
-		}
-	}
-	return scores, err
 }
 
 // errWorkbook is the cause of a missing score for a response's workbook that may not be read.
