@@ -19,7 +19,7 @@ import (
 	"github.com/assay/assay/internal/settings"
 )
 
-var update = flag.Bool("update", false, "rewrite the key tables in docs/")
+var update = flag.Bool("update", false, "rewrite the key tables in docs/, and add new keys to testdata/keys.txt")
 
 // badRecipes maps each to part of its error. The schema catches those marked "schema: ".
 var badRecipes = map[string]string{

@@ -116,6 +116,13 @@ rewards:
 				t.Errorf("%s, step %d: first\n%s\nthen\n%s", rest, step, a, b)
 			}
 		}
+		if rows := fmt.Sprintf(groups, "train"); strings.Contains(rest, "adaptive") {
+			// Trainers that name no run would share one set of weights.
+			r.has(r.do(400, "POST /v1/score", `{"step": 5, "groups": `+rows+`}`), "run: required")
+			if w := r.results("/v1/score", `{"groups": `+rows+`}`)[0].Weighting; w.Step != nil {
+				t.Errorf("a request without a run has the weights of step %d", *w.Step)
+			}
+		}
 		if run, err := r.Store.Run(t.Context(), "r"); err != nil || run.Results != 6 {
 			t.Errorf("%s: the run has %d results, want 6: %v", rest, run.Results, err)
 		}

@@ -242,6 +242,22 @@ func TestAJudgeThatIsGoneIsAnErrorUntilItIsBack(t *testing.T) {
 	r.do(200, "POST /v1/score", oneGroup)
 }
 
+func TestASpentBudgetTakesTheServerOutOfService(t *testing.T) {
+	r := start(t, strings.Replace(judgedRecipe, "JUDGE", "JUDGE, budget: {calls: 2}", 1), options{judge: &mock.Server{}})
+	r.do(200, "GET /readyz", "")
+	r.do(200, "POST /v1/score", oneGroup)
+	r.has(r.do(503, "GET /readyz", ""), "budget is spent")
+	r.has(r.do(503, "POST /v1/score", strings.Replace(oneGroup, "5", "6", 1)), "the budget of 2 calls is spent")
+	r.has(r.do(200, "POST /slime?on_missing=-1", `{"response": "7", "label": "4"}`), "-1")
+	r.do(200, "POST /v1/score", oneGroup) // What is cached costs nothing.
+	r.do(200, "GET /healthz", "")
+}
+
+func TestRecipeNamesAGivenRewardsField(t *testing.T) {
+	r := start(t, "rewards: {a: {type: given, field: rm}, b: {type: given}}", options{})
+	r.has(r.do(200, "GET /v1/recipe", ""), `"gate":false,"field":"rm"`, `{"name":"b","type":"given","weight":1,"gate":false,"groupwise"`)
+}
+
 func TestAScoreThatLacksACallAtTheDeadlineIsMissing(t *testing.T) {
 	for _, judged := range []string{"{type: reference, votes: 2}", "{type: pairwise}"} {
 		var calls atomic.Int32
