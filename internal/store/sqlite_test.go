@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -78,6 +79,8 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 		}},
 		{"newer", "upgrade assay", func(path string) { create(path); execute(path, `PRAGMA user_version = 99`) }},
 		{"cut short", "damaged", func(path string) { create(path); check(t, os.Truncate(path, 10000)) }},
+		{"cut within its last page", "damaged", func(path string) { create(path); check(t, os.Truncate(path, sizeOf(path)-100)) }},
+		{"overwritten", "damaged", func(path string) { create(path); overwrite(t, path, "calls") }},
 	} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, "x.db")
@@ -89,6 +92,40 @@ func TestRefusedFilesAreUntouched(t *testing.T) {
 		wantError(t, err, c.want)
 		if !maps.Equal(files(t, dir), before) {
 			t.Errorf("%s: the folder changed", c.name)
+		}
+	}
+}
+
+// overwrite spoils the first page of a table, in a store that is closed.
+func overwrite(t *testing.T, path, table string) {
+	t.Helper()
+	var offset int64
+	db := connect(path, "rw", patience, 1)
+	check(t, errors.Join(db.QueryRow(`SELECT (rootpage - 1) * 8192 FROM sqlite_schema WHERE name = $1`, table).Scan(&offset), db.Close()))
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	check(t, err)
+	_, err = f.WriteAt(bytes.Repeat([]byte{0xA5}, 8192), offset)
+	check(t, errors.Join(err, f.Close()))
+}
+
+func TestALargeDamagedFileIsNotWrittenOnceThatIsKnown(t *testing.T) {
+	ctx, dir := t.Context(), t.TempDir()
+	s, err := Open(ctx, dir)
+	check(t, err)
+	check(t, errors.Join(s.Put(ctx, keyOf(1), make([]byte, checkedAtOpen)), s.Close()))
+	overwrite(t, filepath.Join(dir, "assay.db"), "reports")
+	before := files(t, dir)
+	for name, meet := range map[string]func(*Store) error{
+		"a read":  func(s *Store) error { _, err := s.Reports(ctx); return err },
+		"a prune": func(s *Store) error { _, err := s.DeleteRuns(ctx, nil); return err },
+	} {
+		s, err := Open(ctx, dir)
+		check(t, err)
+		wantError(t, meet(s), "damaged")
+		wantError(t, s.Put(ctx, keyOf(2), nil), "damaged")
+		wantError(t, s.Ping(ctx), "damaged")
+		if check(t, s.Close()); !maps.Equal(files(t, dir), before) {
+			t.Errorf("after %s, the folder changed", name)
 		}
 	}
 }

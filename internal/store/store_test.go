@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/assay/assay/internal/store/storetest"
 )
@@ -33,6 +34,8 @@ var suite = map[string]func(*testing.T, string){
 	"InputsMeetTheirResults":            testInputsMeetTheirResults,
 	"ImagesAreStoredOnce":               testImagesAreStoredOnce,
 	"FormatWithoutImagesOpens":          testFormatWithoutImagesOpens,
+	"IdleStatesArePruned":               testIdleStatesArePruned,
+	"OldSummariesGetTheNewKeys":         testOldSummariesGetTheNewKeys,
 	"Find":                              testFind,
 	"Reports":                           testReports,
 	"OddBytes":                          testOddBytes,
@@ -125,6 +128,37 @@ func testMigrationsApplyInOrderOrNotAtAll(t *testing.T, location string) {
 	_, err := Open(t.Context(), location)
 	wantError(t, err, "a newer assay", "upgrade assay")
 	check(t, s.db.migrate(t.Context(), steps)) // the refusal left its version alone
+}
+
+func testOldSummariesGetTheNewKeys(t *testing.T, location string) {
+	all := migrations
+	migrations = all[:4]
+	old, err := Open(t.Context(), location)
+	migrations = all
+	check(t, err)
+	r, err := old.BeginRun(t.Context(), RunInfo{})
+	check(t, err)
+	check(t, errors.Join(r.Finish(Outcome{Summary: []byte(`{"SilentGroups":1,"Models":[{"InputTokens":2,"CachedTokens":3,"OutputTokens":4}]}`)}), old.Close()))
+	if got := lastRun(t, mustOpen(t, location)).Summary; string(got) != `{"silent_groups":1,"Models":[{"input_tokens":2,"cached_tokens":3,"output_tokens":4}]}` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func testIdleStatesArePruned(t *testing.T, location string) {
+	s := mustOpen(t, location)
+	advance := func(run string, step int64) {
+		check(t, s.AdvanceState(t.Context(), run, step, func([]byte) ([]byte, error) { return []byte(run), nil }))
+	}
+	advance("idle", 0)
+	advance("training", 0)
+	execute(t, s, `UPDATE states SET created = 1000`)
+	advance("training", 1)
+	n, err := s.DeleteStates(t.Context(), time.Now().Add(-time.Hour))
+	check(t, err)
+	// Two steps and the lock remain.
+	if first, err := s.State(t.Context(), "training", 0); n != 1 || string(first) != "training" || count(t, s, "states") != 3 {
+		t.Errorf("%d runs went, leaving %d rows and %q, %v", n, count(t, s, "states"), first, err)
+	}
 }
 
 func testCache(t *testing.T, location string) {
