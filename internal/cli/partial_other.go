@@ -1,0 +1,8 @@
+//go:build !unix
+
+package cli
+
+import "os"
+
+// claim has nothing to do where a file that is open cannot be removed.
+func claim(*os.File) bool { return true }
