@@ -109,6 +109,17 @@ def test_the_rank_loss_reaches_both_models_with_or_without_checkpointing():
     assert_close(*gradients)
 
 
+def test_the_retrieval_loss_trains_the_encoder_alone():
+    def gradients(weight):
+        model, processor = tiny(retrieval_weight=weight)
+        model(**processor(ROWS)).loss.backward()
+        return [p.get_input_embeddings().weight.grad for p in (model.encoder, model.reranker)]
+
+    (encoder, reranker), (encoder_without, reranker_without) = gradients(0.1), gradients(0.0)
+    assert not encoder.allclose(encoder_without, atol=1e-4)
+    assert_close(reranker, reranker_without)
+
+
 def test_empty_lists_ties_odd_texts_and_order():
     model, processor = tiny()
     ranker = Ranker(model.train(), processor)

@@ -72,7 +72,8 @@ def test_the_commands_train_in_two_stages_and_serve(search, capsys):
     for name, model in {"encoder": part("bert", 16), "reranker": part("llama", 24)}.items():
         model.save_pretrained(name)
         tokenizer().save_pretrained(name)
-    pace = "--epochs 30 --learning-rate 0.01"
+    search(f"pairs {INPUTS} --negatives 10 -o pairs.jsonl")
+    pace = "--epochs 40 --batch-size 6 --learning-rate 0.01"
     main(f"{TRAIN} --run run.txt {INPUTS} --pairs pairs.jsonl {pace}".split())
     assert capsys.readouterr().out.count(": 6 lists") == 2 and not list(Path().glob(".model*"))
 
@@ -136,6 +137,9 @@ def test_what_assay_writes_is_read_however_it_was_saved_since(search):
         text = file.read_text().replace("\n", "\r\n \r\n").replace('"title"', '"Title"')
         file.write_bytes(gzip.compress(text.encode("utf-8-sig")))
     assert (read_pairs("pairs.jsonl"), read_run("run.txt", **FILES, depth=4)) == (pairs, run)
+    quoted = [{"id": p["pid"], "contents": f'"{p["title"]}"\n{p["text"]}'} for p in CORPUS]
+    write("corpus.jsonl", quoted)
+    assert read_run("run.txt", **FILES, depth=4) == run
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,10 @@ def _texts(
         if key in texts:
             raise ValueError(f"{where}: the id {key!r} is repeated: keep one")
         title = _field(where, row, head) if head and row.get(head) else ""
-        texts[key] = f"{title} {_field(where, row, *bodies)}".strip()
+        text = _field(where, row, *bodies)
+        if not title and "contents" in row:  # Search-R1 quotes the title on the first line.
+            text = re.sub(r'\A"(.*)"\n', r"\1 ", text)
+        texts[key] = f"{title} {text}".strip()
     if absent := [key for key in wanted if key not in texts]:
         raise ValueError(
             f"{path} lacks the run's id {min(absent)!r}: name the file it was made from"
