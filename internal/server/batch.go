@@ -89,11 +89,12 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		}
 	}
 	computed, err := compute(served.With(c.Context(), request), groups)
-	if errors.Is(err, served.ErrUnnamed) {
+	switch {
+	case errors.Is(err, served.ErrUnnamed):
 		return nil, nil, malformedf("%w", err)
-	} else if err != nil && s.spentModel() != "" {
+	case err != nil && s.spentModel() != "":
 		return nil, nil, unavailable{err} // Another replica may have budget left.
-	} else if err != nil {
+	case err != nil:
 		return nil, nil, err
 	}
 

@@ -58,10 +58,10 @@ func (s *Store) deleteOrphans(ctx context.Context, table string) error {
 		if run = next.V; kept {
 			continue
 		}
-		_, err = inStrides(ctx, s.db, func(t tx) (int, error) {
+		_, err = inStrides(ctx, s.db, func(t tx, limit int) (int, error) {
 			return t.exec(`
 				DELETE FROM `+table+` WHERE run = $1 AND seq IN (
-					SELECT seq FROM `+table+` WHERE run = $1 ORDER BY seq LIMIT $2`+s.db.skipLocked()+`)`, run, stride)
+					SELECT seq FROM `+table+` WHERE run = $1 ORDER BY seq LIMIT $2`+s.db.skipLocked()+`)`, run, limit)
 		})
 		if err != nil {
 			return err
@@ -71,10 +71,10 @@ func (s *Store) deleteOrphans(ctx context.Context, table string) error {
 
 // DeleteCalls removes the replies cached at or before a time, and counts them.
 func (s *Store) DeleteCalls(ctx context.Context, until time.Time) (int, error) {
-	n, err := inStrides(ctx, s.db, func(t tx) (int, error) {
+	n, err := inStrides(ctx, s.db, func(t tx, limit int) (int, error) {
 		return t.exec(`
 			DELETE FROM calls WHERE key IN (
-				SELECT key FROM calls WHERE created <= $1 LIMIT $2`+s.db.skipLocked()+`)`, until.UnixMilli(), stride)
+				SELECT key FROM calls WHERE created <= $1 LIMIT $2`+s.db.skipLocked()+`)`, until.UnixMilli(), limit)
 	})
 	return n, s.explain(err)
 }
@@ -89,15 +89,20 @@ func (s *Store) Size(ctx context.Context) (int64, error) {
 	return size, s.explain(err)
 }
 
-// inStrides repeats step, in a transaction each time, until it does less than a
-// full stride. It returns the total.
-func inStrides(ctx context.Context, db database, step func(tx) (int, error)) (total int, err error) {
-	for {
+// inStrides repeats step, in a transaction each time, until it does less than
+// its limit. It returns the total. The limit is a stride, or less where the disk
+// has no room to log that much.
+func inStrides(ctx context.Context, db database, step func(t tx, limit int) (int, error)) (total int, err error) {
+	for limit := stride; ; {
 		var n int
-		if err := db.write(ctx, func(t tx) (err error) { n, err = step(t); return err }); err != nil {
+		switch err := db.write(ctx, func(t tx) (err error) { n, err = step(t, limit); return err }); {
+		case isFull(err) && limit > 1:
+			limit /= 4
+			continue
+		case err != nil:
 			return total, err
 		}
-		if total += n; n < stride {
+		if total += n; n < limit {
 			return total, nil
 		}
 		if err := slots.Sleep(ctx, lockWait); err != nil {

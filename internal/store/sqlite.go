@@ -97,7 +97,16 @@ func (f *sqliteFile) write(ctx context.Context, change func(tx) error) error {
 	if err := f.knownDamage(); err != nil {
 		return err
 	}
-	return f.noting(whenUnlocked(ctx, func() error {
+	err := f.commit(ctx, change)
+	// It may be the log that has filled the disk.
+	if isFull(err) && f.log.empty(ctx) == nil {
+		err = f.commit(ctx, change)
+	}
+	return f.noting(err)
+}
+
+func (f *sqliteFile) commit(ctx context.Context, change func(tx) error) error {
+	return whenUnlocked(ctx, func() error {
 		begun, err := f.writer.db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
@@ -115,7 +124,7 @@ func (f *sqliteFile) write(ctx context.Context, change func(tx) error) error {
 			_, _ = f.writer.get(query) // a failure only leaves it to the next transaction
 		}
 		return nil
-	}))
+	})
 }
 
 // whenUnlocked repeats try for as long as another process has the store locked.
@@ -139,25 +148,22 @@ func (f *sqliteFile) check(ctx context.Context) error {
 
 // shrink does not use VACUUM, which needs room for a second copy and stops other writers.
 func (f *sqliteFile) shrink(ctx context.Context) error {
-	_, err := inStrides(ctx, f, func(t tx) (pages int, err error) {
+	_, err := inStrides(ctx, f, func(t tx, limit int) (pages int, err error) {
 		// The pragma frees one page for each row that is read.
 		r, err := t.(*sqliteTx).tx.Query(`PRAGMA incremental_vacuum`)
 		if err != nil {
 			return 0, err
 		}
 		defer r.Close()
-		for pages < stride && r.Next() {
+		for pages < limit && r.Next() {
 			pages++
 		}
 		return pages, r.Err()
 	})
-	if err == nil {
-		f.log.busy.Lock()
-		defer f.log.busy.Unlock()
-		// If other processes are in the way, the file shrinks at their next checkpoint.
-		_, err = f.writer.db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	if err != nil {
+		return err
 	}
-	return err
+	return f.log.empty(ctx)
 }
 
 func (f *sqliteFile) size(context.Context) (int64, error) {

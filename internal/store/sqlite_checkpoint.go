@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"database/sql"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,15 @@ func (c *checkpointer) soon() {
 		// After a failure the commits are still in the log, for SQLite's own checkpoint.
 		_, _ = c.db.Exec(`PRAGMA wal_checkpoint(PASSIVE)`)
 	})
+}
+
+// empty folds the log now, and gives its space back. If other processes are in
+// the way, that is left to their next checkpoint.
+func (c *checkpointer) empty(ctx context.Context) error {
+	c.busy.Lock()
+	defer c.busy.Unlock()
+	_, err := c.db.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	return err
 }
 
 func (c *checkpointer) close() error {

@@ -17,21 +17,22 @@ func resultCode(err error) int {
 	return 0
 }
 
+func isFull(err error) bool {
+	return resultCode(err) == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC)
+}
+
 func (*sqliteFile) advise(err error) string {
-	const full = "the disk is full; make room, which even a prune needs, " + tryAnother
 	switch {
 	case isDamage(err):
 		return "it is damaged; move it away, " + tryAnother
-	case errors.Is(err, syscall.ENOSPC):
-		return full
+	case isFull(err):
+		return "the disk is full; make room, which even a prune needs, " + tryAnother
 	}
 	switch resultCode(err) {
 	case sqlite3.SQLITE_NOTADB:
 		return "it is damaged or not an assay store; move it away, " + tryAnother
 	case sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM:
 		return "the file and its folder must be writable; " + tryAnother
-	case sqlite3.SQLITE_FULL:
-		return full
 	case sqlite3.SQLITE_IOERR, sqlite3.SQLITE_PROTOCOL:
 		return "the disk is full, failing or a network mount; " + tryAnother
 	case sqlite3.SQLITE_BUSY:

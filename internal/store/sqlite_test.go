@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 )
 
@@ -161,6 +162,24 @@ func TestFullDisk(t *testing.T) {
 		t.Errorf("a run that lost results is %q, %v", run.Status, err)
 	}
 	check(t, s.Put(t.Context(), keyOf(2), []byte("this fits")))
+}
+
+func TestAPruneTakesSmallerStepsOnAFullDisk(t *testing.T) {
+	s := mustOpen(t, t.TempDir())
+	for room, want := range map[int]int{100: 500, 0: 0} {
+		left := 500
+		n, err := inStrides(t.Context(), s.db, func(_ tx, limit int) (int, error) {
+			if limit > room {
+				return 0, syscall.ENOSPC
+			}
+			n := min(limit, left)
+			left -= n
+			return n, nil
+		})
+		if n != want || (err == nil) != (want > 0) {
+			t.Errorf("with room for %d rows: %d, %v", room, n, err)
+		}
+	}
 }
 
 func TestVersion1FileOpensWhole(t *testing.T) {
