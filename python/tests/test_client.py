@@ -369,6 +369,16 @@ def test_metrics():
     metrics = _shared.metrics(results)
     assert (metrics["assay/rm/mean"], metrics["assay/rm/missing"]) == (0.5, 0.5)
     assert (metrics["assay/conflict"], metrics["assay/kept"]) == (0.5, 1)
+    assert metrics["assay/too_long"] == 0
+
+
+def test_metrics_name_rollouts_too_long_for_a_judge():
+    # Given `context`, such a prompt is refused before any server is asked.
+    judge = {"url": "http://judge.invalid/v1", "model": "m", "context": 1024}
+    recipe = {"models": {"judge": judge}, "rewards": {"quality": {"type": "grade"}}}
+    with Assay(recipe) as assay:
+        results = assay.score([{"responses": ["word " * 2000, ""]}])
+    assert _shared.metrics(results)["assay/too_long"] == 0.5
 
 
 def test_trainer_checks():

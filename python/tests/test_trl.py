@@ -128,6 +128,7 @@ def test_a_step_with_every_score_missing_trains_on_zeros():
     trainer, _ = train({"rewards": {"absent": {"type": "given"}}})
     assert {advantage for _, advantage in trainer.trained_on} == {0}
     assert trainer.state.log_history[0]["assay/absent/missing"] == 1
+    assert trainer.state.log_history[0]["assay/too_long"] == 0
 
 
 @pytest.mark.parametrize(
@@ -188,6 +189,7 @@ def test_the_functions_give_values_weights_and_none():
     assert all(map(math.isnan, table["absent"]))
     assert [math.isnan(value) for value in table["some"]] == [True] * 8 + [False] * 4
     assert trainer.state.log_history[0]["assay/absent/missing"] == 1
+    assert trainer.state.log_history[0]["assay/too_long"] == 0
 
 
 def test_the_functions_serve_rloo():

@@ -108,6 +108,12 @@ def has_missing(rollout: Rollout) -> bool:
     return any("error" in score for score in rollout["scores"].values())
 
 
+def _is_too_long(rollout: Rollout) -> bool:
+    """Whether a judge had no room for it: a missing score that the policy can bring about."""
+    errors = (score.get("error", "") for score in rollout["scores"].values())
+    return any(error.startswith("prompt too long: ") for error in errors)
+
+
 def rollouts_of(results: Sequence[Result]) -> list[Rollout]:
     """Gives every rollout, group after group. Raises AssayError if a group was rejected."""
     rejected = [(i, result["error"]) for i, result in enumerate(results, 1) if "error" in result]
@@ -131,6 +137,7 @@ def metrics(results: Iterable[Result]) -> dict[str, float]:
         series["kept"].append(rollout["kept"])
         series["conflict"].append("snr" in rollout)
         series["failed_gate"].append("failed_gate" in rollout)
+        series["too_long"].append(_is_too_long(rollout))
         if rollout["reward"] is not None:
             series["reward"].append(rollout["reward"])
         for name, score in rollout["scores"].items():

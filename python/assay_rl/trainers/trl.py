@@ -296,7 +296,7 @@ class _SharedRequest:
         ]
         results = _score(trainer, self._assay, self._encoder, samples)
         for name, value in metrics(results).items():
-            if name.endswith("/missing") or name == "assay/conflict":
+            if name.endswith("/missing") or name in ("assay/conflict", "assay/too_long"):
                 log_metric(name, value)
         self._completions, self._rollouts = completions, own_part(rollouts_of(results))
         return self._rollouts
