@@ -1,3 +1,4 @@
+import copy
 import json
 from pathlib import Path
 
@@ -43,10 +44,46 @@ def test_the_whole_model_survives_save_pretrained(build, shard):
     attach_trained(model, **SETTINGS)
     model.save_pretrained("saved", max_shard_size=shard)
     assert Path("saved/model.safetensors").exists() == (shard == "1GB")
-    loaded = type(model).from_pretrained("saved")
+    loaded, report = type(model).from_pretrained("saved", output_loading_info=True)
+    assert set(report["unexpected_keys"]) == {name for name in model.state_dict() if "rave" in name}
     differ(loaded(**batch).logits, model(**batch).logits)
     rave.load(loaded, "saved")
     close(loaded(**batch).logits, model(**batch).logits, 1e-5)
+
+
+@pytest.mark.parametrize("build", [llava, qwen])
+def test_weights_are_saved_under_the_names_that_the_trainer_resumes_by(build):
+    original = build()[0]
+    rave.attach(original)
+    model = copy.deepcopy(original)
+    model.model.language_model.layers[0].self_attn.rave.w_q.data += 1
+    model.save_pretrained("saved")
+    close(load_file("saved/model.safetensors"), model.state_dict(), 0)
+    rave.detach(model)
+    model.save_pretrained("plain")
+    assert load_file("plain/model.safetensors").keys() != model.state_dict().keys()
+
+
+def test_new_gates_do_not_silently_replace_saved_ones():
+    model, deeper = language_model(), language_model(num_hidden_layers=3)
+    attach_trained(model)
+    model.save_pretrained("saved")
+    attach_trained(deeper)
+    rave.save(deeper, "deeper")
+    loaded = type(model).from_pretrained("saved")
+    with pytest.raises(ValueError, match="only the file has"):
+        rave.load(loaded, "deeper")
+    with pytest.raises(ValueError, match="left its gates behind"):
+        rave.attach(loaded)
+    del loaded.config.rave
+    assert not rave.attach(loaded)[0].w_q.any()
+
+
+def test_a_model_with_adapters_warns_that_it_does_not_save_the_gates():
+    model = language_model()
+    model.peft_config = {"default": None}  # As get_peft_model and add_adapter set it.
+    with pytest.warns(UserWarning, match="leave out RAVE's gates"):
+        rave.attach(model)
 
 
 def test_unfit_files_are_refused_and_change_nothing():
@@ -91,11 +128,7 @@ def test_the_trainer_trains_resumes_and_saves_the_gates(build):
     def train(folder, resume=None):
         model, batch = build()
         model.requires_grad_(False)
-        # The Trainer restores no weights of a model that is saved under other names, as Llava is.
-        if resume and build is llava:
-            gates = rave.load(model, resume)
-        else:
-            gates = rave.attach(model, token_ids=[IMAGE])
+        gates = rave.attach(model, token_ids=[IMAGE])
         ids = batch["input_ids"]
         batch = batch | {"labels": ids.where(ids > IMAGE, -100)}
         rows = [{name: column[i] for name, column in batch.items()} for i in range(len(IDS))]

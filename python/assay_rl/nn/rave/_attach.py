@@ -1,6 +1,8 @@
 """Puts gates and hooks on a model's language decoder, and takes them off."""
 
+import functools
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,10 +40,15 @@ def attach(
     `token_ids` are visual; by default these are the model's own image and video tokens. A call of
     the model, or of `generate`, may give `visual_mask` [batch, length] instead. `seed` draws w_k.
     """
-    model = _unwrap(model)
+    model = unwrap(model)
     decoder, layers = model.get_decoder(), attentions(model)
     if hasattr(decoder, "_rave"):
         raise ValueError("RAVE is already attached to this model: call rave.detach first")
+    if hasattr(model.config, "rave"):
+        raise ValueError(
+            "this model was saved with RAVE, and from_pretrained left its gates behind: call "
+            "rave.load(model, folder), or `del model.config.rave` to start new ones"
+        )
     for attention in layers.values():
         _attention.check(attention)
     if not isinstance(share, int | float) or not 0 < share <= 1:
@@ -52,6 +59,12 @@ def attach(
         token_ids = _visual.own_token_ids(model)
     if not isinstance(token_ids, Sequence) or any(type(i) is not int or i < 0 for i in token_ids):
         raise ValueError(f"token_ids must be a list of tokens' numbers, not {token_ids!r}")
+    if hasattr(model, "peft_config"):
+        warnings.warn(
+            "with adapters, save_pretrained and the Trainer's checkpoints leave out RAVE's gates: "
+            "only rave.save keeps them, and only rave.load restores them",
+            stacklevel=2,
+        )
 
     generator, hooks = torch.Generator().manual_seed(seed), []
     for attention in layers.values():
@@ -63,6 +76,9 @@ def attach(
         if isinstance(outer, PreTrainedModel) and decoder in outer.modules():
             hooks.append(_visual.hook(outer, tuple(token_ids)))
     _visual.let_generate_take_mask(model, True)
+    # Saved under a class's old names, as Llava's would be, no weight is restored on resuming.
+    save = type(model).save_pretrained
+    model.save_pretrained = functools.partial(save, model, save_original_format=False)
 
     settings = {"share": share, "eta": eta, "token_ids": list(token_ids)}
     model.config.rave = dict(settings)  # So that save_pretrained keeps them.
@@ -78,12 +94,13 @@ def detach(model: nn.Module) -> None:
     for attention in attentions(model).values():
         del attention.rave
     _visual.let_generate_take_mask(attached.model, False)
+    del attached.model.save_pretrained
     vars(attached.model.config).pop("rave", None)
     del attached.model.get_decoder()._rave
 
 
 def attachment(model: nn.Module) -> Attachment:
-    found = getattr(_unwrap(model).get_decoder(), "_rave", None)
+    found = getattr(unwrap(model).get_decoder(), "_rave", None)
     if not isinstance(found, Attachment):
         raise ValueError("RAVE is not attached to this model: call rave.attach or rave.load first")
     return found
@@ -91,7 +108,7 @@ def attachment(model: nn.Module) -> Attachment:
 
 def attentions(model: nn.Module) -> dict[int, nn.Module]:
     """Gives the language decoder's self-attention modules by layer, and so no vision tower's."""
-    model = _unwrap(model)
+    model = unwrap(model)
     layers = enumerate(getattr(model.get_decoder(), "layers", ()))
     found = {i: layer.self_attn for i, layer in layers if hasattr(layer, "self_attn")}
     if not found or model.config.is_encoder_decoder:
@@ -102,7 +119,7 @@ def attentions(model: nn.Module) -> dict[int, nn.Module]:
     return found
 
 
-def _unwrap(model: nn.Module) -> Any:
+def unwrap(model: nn.Module) -> Any:
     """Looks through a wrapper such as DistributedDataParallel."""
     if isinstance(model, PreTrainedModel):
         return model

@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from ._attach import attach, attachment, attentions, detach
+from ._attach import attach, attachment, attentions, detach, unwrap
 
 # What goes before the layer differs between a model's classes, and between memory and disk.
 _WEIGHT = re.compile(r"(?:^|\.)(layers\.\d+\.self_attn\.rave\.w_[qk])$")
@@ -45,14 +45,24 @@ def load(model: nn.Module, path: str | os.PathLike[str]) -> nn.ModuleList:
     settings, saved = _read_folder(path) if path.is_dir() else _read_file(path)
     if not isinstance(settings, dict) or set(settings) != _SETTINGS or not saved:
         raise ValueError(f"{path} does not hold RAVE's settings and weights: {_ADVICE}")
+    config = unwrap(model).config
+    noted = vars(config).pop("rave", None)  # What from_pretrained read, and `attach` stops at.
     try:
-        gates = attach(model, **settings)
+        return _attach_saved(model, settings, saved)
     except ValueError as error:
+        if noted is not None:
+            config.rave = noted
         raise ValueError(f"cannot load {path}: {error}") from None
+
+
+def _attach_saved(
+    model: nn.Module, settings: dict[str, Any], saved: dict[str, Tensor]
+) -> nn.ModuleList:
+    gates = attach(model, **settings)
     weights = _weights(model)
     if fault := _misfit(saved, weights):
         detach(model)
-        raise ValueError(f"cannot load {path}: {fault}")
+        raise ValueError(fault)
     with torch.no_grad():
         for name, weight in weights.items():
             weight.copy_(saved[name])

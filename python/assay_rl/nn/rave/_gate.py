@@ -9,6 +9,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from assay_rl.losses._masks import widen
+
 
 class Gate(nn.Module):  # type: ignore[misc, unused-ignore]
     """One layer's two vectors. With w_q = 0 the bias is 0, yet w_q has a gradient."""
@@ -43,5 +45,4 @@ def bias(query_scores: Tensor, key_scores: Tensor, eta: float) -> Tensor:
 
 def _dot(features: Tensor, weights: Tensor) -> Tensor:
     # Not a matrix product, which autocast would lower again.
-    precise = torch.promote_types(features.dtype, torch.float32)
-    return (features.to(precise) * weights.to(precise)).sum(-1)
+    return (widen(features) * widen(weights)).sum(-1)
