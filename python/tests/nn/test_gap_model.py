@@ -220,6 +220,35 @@ def test_probe_swaps_what_the_slots_are_fed(monkeypatch):
         gap.probe_latents(model, ids[:1], **eager)
 
 
+@pytest.mark.parametrize(("kind", "embedded"), [("qwen", False), ("llama", False), ("llama", True)])
+def test_probe_without_latents_takes_the_start_token_off_a_prompt(kind, embedded):
+    model = tiny.wrapped(kind)
+
+    def batch(*prompts):
+        if kind == "qwen":
+            rows = [tiny.row("red", None) | {"prompt": f"<image> {each}"} for each in prompts]
+            return tiny.collator(model)(rows)
+        words = tiny.tokenizer()
+        words.pad_token, words.padding_side = "<eos>", "left"
+        inputs = dict(words(prompts, padding=True, return_tensors="pt"))
+        embeddings = model.get_input_embeddings()(inputs["input_ids"])
+        return inputs | ({"inputs_embeds": -embeddings} if embedded else {})
+
+    opened = batch("what colour <start>", "so <start>", "look red")
+    none = gap.probe_latents(model, **opened, max_new_tokens=6).completions["none"]
+    plain = batch("what colour", "so", "look red")
+    expected = model.generate(**plain, max_new_tokens=6, suppress_tokens=[START])[:, -6:]
+    assert none.tolist() == expected.tolist()
+
+
+def test_training_without_labels_warns_and_still_gives_the_latent_loss():
+    model, ids = tiny.wrapped("llama").train(), torch.tensor([[8, *SPAN, 9]])
+    latents = torch.randn(1, SLOTS, WIDTH)
+    with pytest.warns(UserWarning, match="label_smoothing_factor"):
+        output = model(ids, latents=latents)
+    assert_close(output.latent_loss, model(ids, labels=ids, latents=latents).latent_loss)
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_saving_and_loading(kind):
     model = tiny.wrapped(kind, head="linear" if kind == "gpt2" else "gated")

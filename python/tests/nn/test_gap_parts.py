@@ -118,6 +118,8 @@ def test_norms(kind):
     if kind == "qwen":
         seen = decoder.get_image_features(inputs["pixel_values"], inputs["image_grid_thw"])
         assert norms.vision == median(seen.pooler_output[0])
+        kinds = (ids == tiny.IMAGE).int()
+        assert gap.measure_norms(decoder, **inputs, mm_token_type_ids=kinds) == norms
     else:
         padded = torch.tensor([[8, 9, 10, 0, 0, 0, 0]])
         assert gap.measure_norms(decoder, padded, padded > 0).layers == pytest.approx(norms.layers)

@@ -1,6 +1,7 @@
 """A decoder and a latent head, as one model that transformers can train, save and sample from."""
 
 import copy
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +41,7 @@ _UNSUPPORTED = (
 
 @dataclass
 class GapOutput(ModelOutput):  # type: ignore[misc]
-    """`latents` [S, T, d] are the head's predictions for the slots. The losses need labels."""
+    """`latents` [S, T, d] are the head's predictions. `loss` and `text_loss` need labels."""
 
     loss: Tensor | None = None
     logits: Tensor | None = None
@@ -208,12 +209,17 @@ class GapForCausalLM(PreTrainedModel, GenerationMixin):  # type: ignore[misc]
             # With no span the head still runs, on nothing, so that every rank has its gradient.
             before = states[:, :-1][slots[:, 1:].to(states.device)]
             predicted = self.head(before).unflatten(0, (len(before) // config.slots, config.slots))
-            fields["latents"] = predicted
+            latent = latent_loss(predicted, targets.to(predicted.device)).to(decoded.logits.device)
+            fields |= {"latents": predicted, "latent_loss": latent}
             if labels is not None:
                 text = self._text_loss(decoded.logits, labels)
-                latent = latent_loss(predicted, targets.to(predicted.device)).to(text.device)
-                loss = text + config.latent_weight * latent
-                fields |= {"loss": loss, "text_loss": text, "latent_loss": latent}
+                fields |= {"loss": text + config.latent_weight * latent, "text_loss": text}
+            elif self.training and latent.requires_grad and len(predicted):
+                warnings.warn(
+                    "GAP is training without labels, so nothing teaches the head unless your loss "
+                    "adds output.latent_loss; under Trainer, leave out label_smoothing_factor",
+                    stacklevel=1,
+                )
         output = GapOutput(**fields)
         return output if return_dict else output.to_tuple()
 

@@ -7,6 +7,8 @@ from torch import Tensor
 
 from assay_rl.losses._masks import widen
 
+from ._vision import sees
+
 
 class Norms(NamedTuple):
     """Median Euclidean norms over tokens. The median is ours: a first token's state is often huge.
@@ -30,6 +32,8 @@ def measure_norms(
     real = (torch.ones_like(input_ids) if attention_mask is None else attention_mask).bool()
     if not real.any():
         raise ValueError("the batch has no tokens: give some text")
+    if sees(decoder.config):  # Or it would lay the images of GapCollator's batch in a line.
+        inputs.setdefault("mm_token_type_ids", (input_ids == decoder.config.image_token_id).int())
     last_norm: dict[str, Tensor] = {}
 
     def note(_: Any, arguments: tuple[Tensor, ...], output: Tensor) -> None:
