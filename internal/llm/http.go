@@ -116,7 +116,7 @@ func classify(response *http.Response, body []byte, applies func(quirks) bool, s
 	f := &fault{Failure: Failure{Cause: causeRejected, Detail: fmt.Sprintf("%d: %s", status, errorMessage(response, body))}, after: retryAfter(response.Header)}
 	malformed := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
 	if status == http.StatusRequestEntityTooLarge || status != http.StatusTooManyRequests &&
-		says("context_length_exceeded", "maximum context length", "model's context length", "exceed_context_size", "maximum model length", "is too large to process") {
+		says("context_length_exceeded", "maximum context length", "model's context length", "exceed_context_size", "maximum model length", "is too large to process", "maximum allowed batch size") {
 		f.Cause = CauseTooLong
 		return f
 	}

@@ -4,10 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -314,6 +317,59 @@ func TestReranked(t *testing.T) {
 	unscored, _ := jsonx.Parse(`{"results":[{"index":0,"relevance_score":null}]}`)
 	if _, err := readScores(unscored, 1); err == nil {
 		t.Error("null was taken for a score")
+	}
+}
+
+// A listwise server scores a document by its place in the request, and refuses more than limit.
+type listwise struct {
+	limit, status int
+	refusal       string
+	sizes         []int
+}
+
+func (s *listwise) RoundTrip(r *http.Request) (*http.Response, error) {
+	var request struct{ Documents []string }
+	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+		return nil, err
+	}
+	s.sizes = append(s.sizes, len(request.Documents))
+	w := httptest.NewRecorder()
+	if len(request.Documents) > s.limit {
+		http.Error(w, s.refusal, s.status)
+		return w.Result(), nil
+	}
+	var results []map[string]int
+	for i := range request.Documents {
+		results = append(results, map[string]int{"index": i, "score": i})
+	}
+	err := json.NewEncoder(w).Encode(results)
+	return w.Result(), err
+}
+
+func TestAListIsSplitOnlyWhenItsSizeIsRefused(t *testing.T) {
+	const tei = `{"error":"batch size 50 > maximum allowed batch size 32","error_type":"Validation"}`
+	for name, test := range map[string]struct {
+		server listwise
+		hits   int
+		sizes  []int
+		best   []string
+		fails  bool
+	}{
+		"no limit":        {listwise{limit: 1000}, 1000, []int{1000}, []string{"passage 999", "passage 998"}, false},
+		"nothing found":   {listwise{}, 0, nil, nil, false},
+		"a large body":    {listwise{limit: 32, status: 413}, 50, []int{50, 25, 25}, []string{"passage 24", "passage 49"}, false},
+		"a large batch":   {listwise{limit: 32, status: 422, refusal: tei}, 50, []int{50, 25, 25}, []string{"passage 24", "passage 49"}, false},
+		"ResRank's limit": {listwise{limit: 32, status: 400, refusal: `{"error":"a list with its query takes 129 positions of 128: rerank fewer passages"}`}, 50, []int{50}, nil, true},
+	} {
+		m := judgetest.Model(t, "m", mockKeys, llm.Options{Transport: &test.server})
+		hits, err := Reranked{First: numbered(test.hits), Model: m, Depth: 1000}.Search(t.Context(), "q", 2)
+		var best []string
+		for _, hit := range hits {
+			best = append(best, hit.ID)
+		}
+		if (err != nil) != test.fails || !slices.Equal(best, test.best) || !slices.Equal(test.server.sizes, test.sizes) {
+			t.Errorf("%s: got %q, %v, from requests of %v", name, best, err, test.server.sizes)
+		}
 	}
 }
 

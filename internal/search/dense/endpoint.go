@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// batchSize is the most texts in one request, and the most that every server takes by default.
+	// batchSize is the most texts embedded in one request, and the most that every server takes by default.
 	batchSize = 32
 	// maxTextBytes is about 8,000 tokens of English. No more of a text is sent.
 	maxTextBytes = 32 << 10

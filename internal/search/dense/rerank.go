@@ -29,10 +29,8 @@ func (r Reranked) Search(ctx context.Context, query string, k int) ([]search.Hit
 	}
 	hits = slices.Clone(hits)
 	head := top(hits, r.Depth)
-	for batch := range slices.Chunk(head, batchSize) {
-		if err := r.score(ctx, query, batch); err != nil {
-			return nil, err
-		}
+	if err := r.score(ctx, query, head); err != nil {
+		return nil, err
 	}
 	slices.SortStableFunc(head, func(a, b search.Hit) int { return cmp.Compare(b.Score, a.Score) })
 	for i := max(len(head), 1); i < len(hits); i++ {
@@ -41,7 +39,12 @@ func (r Reranked) Search(ctx context.Context, query string, k int) ([]search.Hit
 	return top(hits, k), nil
 }
 
+// score sends the hits in one request unless the server refuses its size, as a
+// listwise model's scores compare only within a list.
 func (r Reranked) score(ctx context.Context, query string, hits []search.Hit) error {
+	if len(hits) == 0 {
+		return nil
+	}
 	texts := make([]string, len(hits))
 	for i, hit := range hits {
 		texts[i] = hit.Titled()
