@@ -14,6 +14,7 @@ import torch
 from torch.testing import assert_close
 from transformers import Trainer, TrainingArguments
 
+from assay_rl.nn import _rows
 from assay_rl.nn.qgs import (
     Collator,
     Log,
@@ -23,7 +24,6 @@ from assay_rl.nn.qgs import (
     Result,
     Search,
     Window,
-    _reader,
     gauc,
     read_log,
 )
@@ -116,7 +116,7 @@ def test_a_bad_row_is_named(old, new, message):
 
 
 def test_a_bad_file_is_named(monkeypatch):
-    monkeypatch.setattr(_reader, "MAX_LINE", 500)
+    monkeypatch.setattr(_rows, "MAX_LINE", 500)
     for content, message in [
         ("\n", "log.jsonl has no searches"),
         (f"{SECOND}\n{FIRST}".encode("latin-1"), "log.jsonl:2: not UTF-8"),

@@ -57,11 +57,11 @@ def check_reranking(search, url, ranker, depth):
 
 
 def test_assay_gets_the_scores_of_the_whole_list_and_the_encoders_vectors(search):
-    more = [{"pid": f"p{i}", "title": "pink", "text": "the" + " owl" * i} for i in range(2, 22)]
+    more = [{"pid": f"p{i}", "title": "pink", "text": "the" + " owl" * i} for i in range(2, 40)]
     write("corpus.jsonl", CORPUS + more)
     ranker = Ranker(*tiny())
     with JSONServer(routes(ranker)) as server:
-        check_reranking(search, f"{server.url}/v1", ranker, 32)
+        check_reranking(search, f"{server.url}/v1", ranker, len(CORPUS + more))
         texts, cosines = zip(*hits(search, "-r models.yaml --embedder resrank"), strict=True)
     want = ranker.embed(texts) @ ranker.embed(["the red"])[0]
     assert cosines == pytest.approx(want.tolist(), abs=1e-5)
@@ -125,7 +125,8 @@ def test_requests():
             rerank(good | change)
 
 
-def test_what_assay_writes_is_read_however_it_was_saved_since(search):
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r\n \r\n"), ("utf-16", "\r")])
+def test_what_assay_writes_is_read_however_it_was_saved_since(search, encoding, end):
     pairs, run = read_pairs("pairs.jsonl"), read_run("run.txt", **FILES, depth=4)
     assert len(pairs) == len(run) == 6
     assert pairs[0]["labels"] == [1, 0, 0, 0, 1] and run[0]["labels"] == [2, 2, 0, 0]
@@ -134,8 +135,8 @@ def test_what_assay_writes_is_read_however_it_was_saved_since(search):
         {*pairs[0]["passages"][::4]} == {*run[0]["passages"][:2]} == {"red the fox", "red the owl"}
     )
     for file in map(Path, ["pairs.jsonl", "run.txt", *FILES.values()]):
-        text = file.read_text().replace("\n", "\r\n \r\n").replace('"title"', '"Title"')
-        file.write_bytes(gzip.compress(text.encode("utf-8-sig")))
+        text = file.read_text().replace("\n", end).replace('"title"', '"Title"')
+        file.write_bytes(gzip.compress(text.encode(encoding)))
     assert (read_pairs("pairs.jsonl"), read_run("run.txt", **FILES, depth=4)) == (pairs, run)
     quoted = [{"id": p["pid"], "contents": f'"{p["title"]}"\n{p["text"]}'} for p in CORPUS]
     write("corpus.jsonl", quoted)
@@ -143,14 +144,29 @@ def test_what_assay_writes_is_read_however_it_was_saved_since(search):
 
 
 @pytest.mark.parametrize(
+    ("pid", "text", "qid"), [("doc_id", "body", "query_id"), ("Corpus-ID", "passage", "query-id")]
+)
+def test_a_run_is_joined_by_the_columns_that_assay_read(search, pid, text, qid):
+    want = read_run("run.txt", **FILES)
+    write("corpus.jsonl", [{pid: p["pid"], "title": p["title"], text: p["text"]} for p in CORPUS])
+    # Each `id`, which assay passes over, is another query's.
+    others = zip(QUERIES, reversed(COLOURS), strict=True)
+    write("queries.jsonl", [query | {qid: query["id"], "id": other} for query, other in others])
+    search(f"eval {INPUTS} -o again.txt")
+    assert read_run("again.txt", **FILES) == want
+
+
+@pytest.mark.parametrize(
     ("name", "content", "message"),
     [
         ("pairs", b"\n", "pairs is empty"),
-        ("pairs", b'\n{"anchor": "a"', "pairs:2: this is no JSON object"),
+        ("pairs", b'\n{"anchor": "a"', "pairs:2: not JSON"),
         ("pairs", b'{"anchor": "a", "positive": ["b"]}', "pairs:1: expected text under positive"),
         ("pairs", b'{"anchor": "a", "positive": "b"}', "--negatives 1"),
-        ("pairs", b"\xff\xfe", "pairs:1: .*UTF-8"),
+        ("pairs", b"caf\xe9", "pairs:1: not UTF-8"),
         ("pairs", gzip.compress(b"{}")[:-5], "pairs:1: .*gzip"),
+        ("pairs", b'{"anchor": "a", "Anchor": "b"}', "pairs:1: the row has 'anchor' twice"),
+        ("run", b" ", "run is empty"),
         ("run", b"red Q0 red-fox 1 nan t", "run:1: expected qid"),
         ("run", b"red red-fox 1", "run:1: expected qid"),  # The third column may be a rank.
         ("run", b"red Q0 red-fox 1 2 t\nred Q0 red-fox 2 1 t", "run:2: .*twice"),

@@ -13,7 +13,7 @@ from assay_rl.nn.qgs._collator import Collator
 from assay_rl.nn.qgs._config import QGSConfig
 from assay_rl.nn.qgs._gauc import gauc
 from assay_rl.nn.qgs._log import Log, Result, Search, Window
-from assay_rl.nn.qgs._model import QGSModel, QGSOutput
+from assay_rl.nn.qgs._model import QGSModel
 from assay_rl.nn.qgs._ranker import Ranker
 from assay_rl.nn.qgs._reader import read_log
 
@@ -25,7 +25,6 @@ __all__ = [
     "Log",
     "QGSConfig",
     "QGSModel",
-    "QGSOutput",
     "Ranker",
     "Result",
     "Search",

@@ -1,24 +1,20 @@
-"""Reads what `assay search` writes as rows of `query`, `passages` and `labels`.
+"""Reads what `assay search` writes as rows of `query`, `passages` and `labels`."""
 
-Files are UTF-8, and may be compressed with gzip. A bad line is a ValueError that names it.
-"""
-
-import gzip
-import json
 import math
-import os
 import re
-import zlib
 from collections.abc import Collection, Iterator
-from pathlib import Path
 from typing import Any
 
-File = str | os.PathLike[str]
+from assay_rl.nn._rows import File, lines, objects
+
 Row = dict[str, Any]
 
-_MAX_LINE = 64 << 20
-_QUERY = ("qid", "_id", "id"), ("query", "question", "text")
-_PASSAGE = ("pid", "_id", "id", "docid"), ("text", "contents")
+# The names of an id and of a text, in the order in which `assay search` prefers them.
+_QUERY = ("qid", "query_id", "_id", "id"), ("query", "question", "text")
+_PASSAGE = (
+    ("pid", "_id", "id", "docid", "doc_id", "docno", "corpus_id", "passage_id"),
+    ("text", "contents", "passage", "content", "body"),
+)
 
 
 def read_pairs(path: File) -> list[Row]:
@@ -35,6 +31,8 @@ def read_pairs(path: File) -> list[Row]:
             raise ValueError(f"{where}: there is no negative_1: export with --negatives 1 or more")
         for name in negatives:
             labels.setdefault(_field(where, row, name), 0)
+    if not lists:
+        raise _empty(path)
     return [
         {"query": query, "passages": list(labels), "labels": list(labels.values())}
         for query, labels in lists.items()
@@ -69,7 +67,7 @@ def read_run(path: File, *, corpus: File, queries: File, depth: int = 20) -> lis
 
 def _scores(path: File) -> dict[str, dict[str, float]]:
     run: dict[str, dict[str, float]] = {}
-    for where, line in _lines(path):
+    for where, line in lines(path):
         try:
             qid, _, pid, _, number, _ = line.split()
             score = float(number)
@@ -80,6 +78,8 @@ def _scores(path: File) -> dict[str, dict[str, float]]:
         if pid in run.setdefault(qid, {}):
             raise ValueError(f"{where}: query {qid!r} has passage {pid!r} twice: keep one")
         run[qid][pid] = score
+    if not run:
+        raise _empty(path)
     return run
 
 
@@ -117,35 +117,10 @@ def _field(where: str, row: Row, *names: str) -> str:
 
 
 def _objects(path: File) -> Iterator[tuple[str, Row]]:
-    for where, line in _lines(path):
-        try:
-            row = json.loads(line, parse_int=str, parse_float=str)
-        except (ValueError, RecursionError):
-            row = None
-        if not isinstance(row, dict):
-            raise ValueError(f"{where}: this is no JSON object: give JSON Lines, one row a line")
-        yield where, {name.strip().lower(): value for name, value in row.items()}
+    """A number keeps its spelling, which is what a run has for an id."""
+    for where, row in objects(path, parse_int=str, parse_float=str):
+        yield where, {name.replace("-", "_"): value for name, value in row.items()}
 
 
-def _lines(path: File) -> Iterator[tuple[str, str]]:
-    """Yields each line that is not blank, after its file's name and its number."""
-    number, empty = 0, True
-    with Path(path).open("rb") as file:
-        stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        while True:
-            number += 1
-            where = f"{path}:{number}"
-            try:
-                raw = stream.readline(_MAX_LINE + 1)
-                if len(raw) > _MAX_LINE:
-                    raise ValueError(f"{where}: the line is over 64 MiB: give one row a line")
-                line = raw.decode("utf-8-sig").strip()
-            except (UnicodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-                raise ValueError(f"{where}: {error}: give UTF-8, plain or in gzip") from error
-            if not raw:
-                break
-            if line:
-                empty = False
-                yield where, line
-    if empty:
-        raise ValueError(f"{path} is empty: there is nothing to train on")
+def _empty(path: File) -> ValueError:
+    return ValueError(f"{path} is empty: there is nothing to train on")
