@@ -161,7 +161,7 @@ def test_only_a_question_that_always_fails_keeps_its_spans(results):
 @pytest.mark.parametrize(
     ("id", "message"),
     [
-        ("outage", "line 4: 'outage' has no pass_rate"),
+        ("outage", ":4: 'outage' has no pass_rate"),
         ("thin", "1 graded samples of the 8"),
         ("rejected", "'rejected' has no (result|pass_rate)"),
         ("unscored", "'unscored' has no result"),

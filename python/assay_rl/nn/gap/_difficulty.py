@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
+from .._rows import lines
 from ._spans import MARK
 
 Results = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
@@ -69,13 +69,10 @@ def _numbered(results: Results) -> Iterator[tuple[str, Any]]:
     if not isinstance(results, str | os.PathLike):
         yield from ((f"results[{index}]", result) for index, result in enumerate(results))
         return
-    with Path(results).open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            where = f"{results}, line {number}"
-            try:
-                if text := line.decode("utf-8-sig").strip():
-                    yield where, json.loads(text)
-            except (ValueError, RecursionError) as error:
-                raise ValueError(
-                    f"{where} is not JSON in UTF-8 ({error}): give the file of `assay score -o`"
-                ) from error
+    for where, line in lines(results):
+        try:
+            yield where, json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(
+                f"{where} is not JSON ({error}): give the file of `assay score -o`"
+            ) from error
