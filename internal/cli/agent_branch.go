@@ -10,6 +10,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search/coach"
 	"github.com/assay/assay/internal/search/seek"
 	"github.com/assay/assay/internal/slots"
@@ -17,17 +18,17 @@ import (
 
 type agentBranchCommand struct {
 	agentFlags
-	Samplers  []string `placeholder:"NAME" help:"Further models that draft actions, beside --model."`
-	Panel     []string `placeholder:"NAME" help:"The models that place the actions. A lone one, which without this is --model, votes three times."`
-	PerDepth  int      `placeholder:"N" help:"Keep at most this many points at each depth."`
-	HoldOut   float64  `default:"0.1" placeholder:"SHARE" help:"The share of questions whose points get the split test (default: ${default})."`
-	Samples   int      `placeholder:"N" help:"Also write this many rubrics for each point, so that assay score can measure the generator."`
-	Generator string   `placeholder:"NAME" help:"The model that writes those rubrics. Without it, --model."`
-	Seed      int      `placeholder:"N" help:"Seeds the panel's shuffles, the split and --per-depth."`
+	Samplers    []string `placeholder:"MODEL" help:"Further models that draft actions, beside --model."`
+	Panel       []string `placeholder:"MODEL" help:"The models that place the actions. A lone one, which without this is --model, votes three times."`
+	PerDepth    int      `placeholder:"N" range:"1.." help:"Keep at most this many points at each depth."`
+	holdoutFlag `set:"holdout=0.1"`
+	Samples     int    `placeholder:"N" range:"0..64" help:"Also write this many rubrics for each point, as rollouts that measure the generator."`
+	Generator   string `placeholder:"MODEL" help:"The model that writes step rubrics. Without it, --model."`
+	seedFlag
 }
 
 func (*agentBranchCommand) Help() string {
-	return `At each step the models draft actions, a panel places the four most varied, and the best one runs. Each such point becomes a row, with the generator's prompt and the reference that the step-rubric recipe reads. Exit codes are those of assay score.
+	return `At each step the models draft actions, a panel places the four most varied, and the best one runs. Each such point becomes a row, with the generator's prompt and the reference that the step-rubric recipe reads. The points of held-out questions get the split test.
 
 Examples:
 
@@ -39,28 +40,14 @@ Examples:
 func (c *agentBranchCommand) checkFlags() error {
 	switch {
 	case c.Search == "":
-		return usagef("give --search: an index, a corpus file or the URL of a service")
-	case c.PerDepth < 0:
-		return usagef("--per-depth cannot be negative")
-	case !(0 <= c.HoldOut && c.HoldOut <= 1):
-		return usagef("--hold-out is a share from 0 to 1")
-	case c.Samples < 0 || c.Samples > maxSamples:
-		return usagef("--samples must be from 0 to %d", maxSamples)
+		return errNoSearch
 	case c.Generator != "" && c.Samples == 0:
 		return usagef("--generator needs --samples, the number of rubrics for each point")
 	}
-	return c.check()
+	return c.agentFlags.checkFlags()
 }
 
-func (c *agentBranchCommand) Run(ctx context.Context) error {
-	if err := c.checkFlags(); err != nil {
-		return err
-	}
-	w, err := c.workshopFlags.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
+func (c *agentBranchCommand) Run(ctx context.Context, w *workshop) error {
 	scout, err := c.scout(w)
 	if err != nil {
 		return err
@@ -71,9 +58,9 @@ func (c *agentBranchCommand) Run(ctx context.Context) error {
 	}
 	report := branchReport{Dropped: map[string]int{}}
 	var found []coach.Branch
-	err = c.work(ctx, w, "Branching", &report.agentReport, func(ctx context.Context, o seek.Options, g *assay.Group) (func(), error) {
+	return c.work(ctx, w, "Branching", &report, func(ctx context.Context, o seek.Options, g *assay.Group) (func(), error) {
 		var missing assay.Score
-		_, branches, err := scout.Run(ctx, o, questionOf(g))
+		_, branches, err := scout.Run(ctx, o, reward.Query(g))
 		if err != nil {
 			missing, err = judge.Missing(err)
 		}
@@ -98,10 +85,6 @@ func (c *agentBranchCommand) Run(ctx context.Context) error {
 		}
 		return c.rows(ctx, w, generator[0], kept, &report)
 	})
-	if err != nil {
-		return err
-	}
-	return c.print(&report, &report.agentReport)
 }
 
 func (c *agentBranchCommand) scout(w *workshop) (*coach.Scout, error) {
@@ -143,13 +126,12 @@ func (c *agentBranchCommand) rows(ctx context.Context, w *workshop, generator ju
 		}
 		for i, b := range batch {
 			split := "train"
-			if report.Points++; b.HeldOut(c.HoldOut, c.Seed) {
+			if report.Points++; b.HeldOut(c.Holdout, c.Seed) {
 				split = "test"
 				report.HeldOut++
 			}
 			for _, r := range rubrics[i] {
-				failure, _ := r.Fields["error"].(string)
-				report.fail(b.Source, failure)
+				report.fail(b.Source, reward.FailureOf(&r))
 			}
 			rows = append(rows, &assay.Group{
 				ID: fmt.Sprintf("%s/%d", b.Source, b.Depth), Prompt: b.Prompt(), Reference: b.Point, Rollouts: rubrics[i],
@@ -173,9 +155,9 @@ func (r *branchReport) String() string {
 	for _, why := range slices.Sorted(maps.Keys(r.Dropped)) {
 		rows = append(rows, []string{"dropped " + why, prose.Number(r.Dropped[why])})
 	}
-	notes := r.notes()
+	var notes []string
 	if r.Points == 0 {
 		notes = append(notes, "no point is fit for training; more questions, or other models as --samplers, give more varied actions")
 	}
-	return joinParagraphs(aligned(rows), listNotes(notes))
+	return joinParagraphs(aligned(rows), r.losses(), listNotes(notes))
 }

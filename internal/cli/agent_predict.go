@@ -1,12 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -15,7 +11,6 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset/records"
 	"github.com/assay/assay/internal/dialogue"
-	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
@@ -23,21 +18,19 @@ import (
 )
 
 type agentPredictCommand struct {
-	Input       string   `arg:"" help:"A file of dialogues, or - for standard input."`
-	Output      string   `short:"o" placeholder:"FILE" help:"Write the groups here. Without it a pipe gets them, and a terminal the predictions."`
-	History     string   `default:"memory" placeholder:"memory|full|N" help:"What the model sees: its memory and one turn at a time, or in one call all the turns or the last N (default: ${default})."`
-	Memory      int      `default:"1500" placeholder:"TOKENS" help:"The size of the memory (default: ${default})."`
-	HoldOut     bool     `help:"Predict each dialogue's last query even if it was answered, as in a whole chat log."`
-	Samples     int      `default:"1" placeholder:"N" help:"Rollouts for each dialogue (default: ${default})."`
-	Temperature *float64 `placeholder:"T" help:"Without it, 0 for one sample and 1 for several."`
-	MaxTokens   int      `default:"2048" placeholder:"N" help:"The limit on each reply (default: ${default})."`
-	Seed        int      `placeholder:"N" help:"Draw other samples."`
-	JSON        bool     `help:"Print the summary as JSON."`
+	Input string `arg:"" reads:"-" help:"A file of dialogues, or - for standard input."`
+	rowsFlags
+	History     string `default:"memory" placeholder:"memory|full|N" hint:"memory,full" help:"What the model sees: its memory and one turn at a time, or in one call all the turns or the last N."`
+	Memory      int    `default:"1500" placeholder:"TOKENS" range:"1..100000" help:"The size of the memory."`
+	PredictLast bool   `help:"Predict each dialogue's last query even if it was answered, as in a whole chat log."`
+	samplingFlags
+	maxTokensFlag
+	modelFlag
 	workshopFlags
 }
 
 func (*agentPredictCommand) Help() string {
-	return `A row has messages, or turns of {query, response, feedback}, and may have next_query. The model reads one turn at a time, keeps a bounded memory, and ends with three guesses.
+	return `A row has messages, or turns of {query, response, feedback}, and may have next_query. The model reads one turn at a time, keeps a bounded memory, and ends with three guesses. Without -o, a terminal gets those.
 
 Example:
 
@@ -54,33 +47,16 @@ func (c *agentPredictCommand) loop() (dialogue.Loop, error) {
 	default:
 		var err error
 		if loop.Window, err = strconv.Atoi(history); err != nil || loop.Window < 1 {
-			return loop, usagef("--history is memory, full or a number of turns, not %q", c.History)
+			return loop, usagef("--history %s: want memory, full or a number of turns", c.History)
 		}
-	}
-	switch {
-	case c.Memory < 1 || c.Memory > 100_000:
-		return loop, usagef("--memory is from 1 to 100,000 tokens")
-	case c.Samples < 1 || c.Samples > 1024:
-		return loop, usagef("--samples is from 1 to 1,024")
-	case c.MaxTokens < 1 || c.MaxTokens > 1_000_000:
-		return loop, usagef("--max-tokens is from 1 to 1,000,000")
-	case c.Seed < 0 || c.Seed > 1_000_000:
-		return loop, usagef("--seed is from 0 to 1,000,000")
-	case c.Temperature != nil && !(*c.Temperature >= 0 && *c.Temperature <= 2):
-		return loop, usagef("--temperature is from 0 to 2")
-	case c.Output != "" && sameFile(c.Input, c.Output):
-		return loop, usagef("-o %s is the input; choose another name", c.Output)
 	}
 	return loop, nil
 }
 
-func (c *agentPredictCommand) Run(ctx context.Context) error {
+func (c *agentPredictCommand) checkFlags() error { return c.checkRows(c.Input, c.Recipe) }
+
+func (c *agentPredictCommand) Run(ctx context.Context, w *workshop) error {
 	loop, err := c.loop()
-	if err != nil {
-		return err
-	}
-	w, err := c.open()
-	defer w.close()
 	if err != nil {
 		return err
 	}
@@ -88,47 +64,29 @@ func (c *agentPredictCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report := &forecast{Failures: []eval.Failure{}}
+	report := new(forecast)
 	dialogues, err := c.read(report)
 	if err != nil {
 		return err
 	}
-	name, listing := cmp.Or(c.Output, standardStream), c.Output == "" && isTerminal(os.Stdout)
-	out, err := createOutput(name)
+	out, err := c.createRows(c.Quiet)
 	if err != nil {
 		return err
 	}
 	defer out.discard()
 	err = w.run(ctx, func() error {
 		return c.predict(ctx, w, model, loop, dialogues, func(g *assay.Group) error {
-			if report.add(g); listing {
+			if report.add(g); out.unseen {
 				report.list(g)
 				return nil
 			}
 			return writeJSONLine(out, g)
 		})
 	})
-	if err == nil {
-		_, err = io.WriteString(out, report.listed.String())
-	}
-	if err == nil {
-		err = out.commit()
-	}
 	if err != nil {
 		return err
 	}
-	switch {
-	case c.JSON && name == standardStream:
-		err = writeJSONLine(os.Stderr, report)
-	case c.JSON:
-		err = writeJSONLine(os.Stdout, report)
-	case !c.Quiet || len(report.Failures) > 0:
-		os.Stderr.WriteString(report.String())
-	}
-	if err == nil && len(report.Failures) > 0 {
-		return errIncomplete
-	}
-	return err
+	return out.deliver(report, len(report.Failures)+len(report.Rejected) > 0)
 }
 
 func (c *agentPredictCommand) read(report *forecast) (dialogues []*dialogue.Dialogue, err error) {
@@ -138,28 +96,26 @@ func (c *agentPredictCommand) read(report *forecast) (dialogues []*dialogue.Dial
 	} else {
 		source, err = records.Open(c.Input, opts)
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, usagef("%s: no such file; give a file of dialogues, or - for standard input", c.Input)
-	} else if err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", inputName(c.Input), err)
 	}
 	defer source.Close()
 	for record, err := range source.All() {
 		var d *dialogue.Dialogue
 		if err == nil {
-			d, err = dialogue.Parse(record, c.HoldOut)
+			d, err = dialogue.Parse(record, c.PredictLast)
 		}
-		if rejected, ok := errors.AsType[*assay.RowError](err); ok {
-			report.fail(rejected.Cause, fmt.Sprintf("line %d: %s", rejected.Line, rejected.Detail))
-		} else if err != nil {
+		switch {
+		case is[*assay.RowError](err):
+			report.Rejected.addRow(err)
+		case err != nil:
 			return nil, fmt.Errorf("%s: %w", inputName(c.Input), err)
-		} else {
+		default:
 			dialogues = append(dialogues, d)
 		}
 	}
 	if len(dialogues) == 0 {
-		os.Stderr.WriteString(report.losses())
-		return nil, usagef("%s holds no dialogue that can be read", inputName(c.Input))
+		return nil, nothingIn(c.Input, report.Rejected)
 	}
 	return dialogues, nil
 }
@@ -171,16 +127,10 @@ func (c *agentPredictCommand) predict(ctx context.Context, w *workshop, model *l
 		calls += c.Samples * loop.Calls(d)
 	}
 	step := w.stage("Reading turns", calls)
-	request := llm.Request{MaxTokens: c.MaxTokens}
-	if c.Temperature != nil {
-		request.Temperature = *c.Temperature
-	} else if c.Samples > 1 {
-		request.Temperature = 1
-	}
 	for batch := range slices.Chunk(dialogues, max(16*model.Concurrency()/c.Samples, 1)) {
 		rollouts, err := slots.All(ctx, len(batch)*c.Samples, func(ctx context.Context, i int) (assay.Rollout, error) {
-			request := request
-			request.Sample = c.Seed<<10 + i%c.Samples
+			request := llm.Request{MaxTokens: c.MaxTokens}
+			request.Temperature, request.Sample = c.sampling(i % c.Samples)
 			policy := dialogue.Sampling(model, request)
 			return loop.Roll(ctx, func(ctx context.Context, instructions, prompt string) (*llm.Reply, error) {
 				defer step()
@@ -206,19 +156,11 @@ type forecast struct {
 	Rollouts     int `json:"rollouts"`
 	Predicted    int `json:"predicted"`
 	// Largest is the estimated tokens of the largest prompt.
-	Largest int `json:"largest_prompt"`
-	// Failures are sorted by cause.
-	Failures []eval.Failure `json:"failures"`
+	Largest  int      `json:"largest_prompt"`
+	Failures failures `json:"failures,omitempty"`
+	Rejected failures `json:"rejected,omitempty"`
 
 	listed strings.Builder
-}
-
-func (f *forecast) fail(cause, where string) {
-	i, known := slices.BinarySearchFunc(f.Failures, cause, func(f eval.Failure, cause string) int { return strings.Compare(f.Cause, cause) })
-	if !known {
-		f.Failures = slices.Insert(f.Failures, i, eval.Failure{Cause: cause, First: prose.Printable(where)})
-	}
-	f.Failures[i].Count++
 }
 
 func (f *forecast) add(g *assay.Group) {
@@ -227,10 +169,7 @@ func (f *forecast) add(g *assay.Group) {
 	}
 	for _, r := range g.Rollouts {
 		f.Rollouts++
-		if failure, ok := r.Fields["error"].(string); ok {
-			cause, detail, _ := strings.Cut(failure, ": ")
-			f.fail(cause, g.ID+": "+detail)
-		}
+		f.Failures.addCall(g.ID, reward.FailureOf(&r))
 		if guesses, _ := r.Fields["predictions"].([]string); len(guesses) > 0 {
 			f.Predicted++
 		}
@@ -254,15 +193,11 @@ func (f *forecast) list(g *assay.Group) {
 	}
 }
 
-func (f *forecast) losses() string {
-	return listFailures("Rows and rollouts lost", f.Failures)
-}
-
 func (f *forecast) String() string {
 	text := prose.Wrap("", fmt.Sprintf("%s, %s, %s with a prediction. The largest prompt had about %s.",
 		prose.Count(f.Dialogues, "dialogue"), prose.Count(f.Rollouts, "rollout"), prose.Number(f.Predicted), prose.Count(f.Largest, "token")))
 	if f.Unreferenced > 0 {
-		text += prose.Wrap("", prose.Count(f.Unreferenced, "dialogue")+" had no next query to score against. Give next_query, or use --hold-out.")
+		text += prose.Wrap("", prose.Count(f.Unreferenced, "dialogue")+" had no next query to score against. Give next_query, or use --predict-last.")
 	}
-	return text + f.losses()
+	return joinParagraphs(f.listed.String(), text, listFailures("Failed calls", f.Failures)+listFailures("Rejected rows", f.Rejected))
 }

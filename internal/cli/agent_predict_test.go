@@ -47,25 +47,16 @@ func predicting(more ...string) []string {
 	return append([]string{"agent", "predict", "rows.jsonl", "-r", "recipe.yaml"}, more...)
 }
 
-func wantForecast(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
 func TestPredictWritesGroupsToScore(t *testing.T) {
 	j, _ := predictJob(t, foreteller, 50)
 	_, summary := j.run(0, predicting("--samples", "2", "-o", "groups.jsonl")...)
-	wantForecast(t, summary, "Reading turns (100)", "1 dialogue, 2 rollouts, 2 with a prediction")
+	wantInOutput(t, summary, "Reading turns (100)", "1 dialogue, 2 rollouts, 2 with a prediction")
 	results, _ := j.run(0, "score", "groups.jsonl", "-r", "recipe.yaml")
-	wantForecast(t, results, `"reward":1,"advantage":0.7071`, `"reward":0.55,"advantage":-0.7071`, `"turns":50`)
+	wantInOutput(t, results, `"reward":1,"advantage":0.7071`, `"reward":0.55,"advantage":-0.7071`, `"turns":50`)
 
 	for history, guess := range map[string]string{"1": "topic 49", "full": `"turns":1`} {
 		groups, _ := j.run(0, predicting("--history", history)...)
-		wantForecast(t, groups, guess)
+		wantInOutput(t, groups, guess)
 	}
 }
 
@@ -97,15 +88,15 @@ func TestPredictReportsWhatItLost(t *testing.T) {
 	j, _ := predictJob(t, foreteller, 1)
 	for _, flags := range [][]string{{"--history", "0"}, {"--history", "all"}, {"--memory", "0"}, {"--samples", "0"}, {"-o", "rows.jsonl"}} {
 		_, complaint := j.run(2, predicting(flags...)...)
-		wantForecast(t, complaint, flags[0])
+		wantInOutput(t, complaint, flags[0])
 	}
 	j.write("rows.jsonl", `{"turns": [{"query": "trains", "response": "a"}]}
 {"turns": "none"}
 {"turns": [{"query": "refuse", "response": "a"}], "next_query": "why?"}`)
 	_, summary := j.run(3, predicting("-o", "groups.jsonl")...)
-	wantForecast(t, summary, "bad dialogue, first at line 2", "refused", "1 dialogue had no next query")
+	wantInOutput(t, summary, "bad dialogue, first at line 2", "refused", "1 dialogue had no next query")
 	counts, _ := j.run(3, predicting("-o", "groups.jsonl", "--json")...)
-	wantForecast(t, counts, `{"dialogues":2,"without_next_query":1,"rollouts":2,"predicted":1,`, `"failures":[{"cause":"bad dialogue","count":1,`)
+	wantInOutput(t, counts, `{"dialogues":2,"without_next_query":1,"rollouts":2,"predicted":1,`, `"rejected":[{"cause":"bad dialogue","count":1,`)
 	if results, _ := j.run(3, "score", "groups.jsonl", "-r", "recipe.yaml"); strings.Count(results, `"reward":null`) != 2 {
 		t.Errorf("a failure was scored:\n%s", results)
 	}

@@ -19,16 +19,15 @@ import (
 
 type agentRunCommand struct {
 	agentFlags
-	Samples     int      `default:"1" placeholder:"N" help:"Rollouts for each question (default: ${default})."`
-	Temperature *float64 `placeholder:"T" help:"The agent's temperature. Without it, 0 for one sample and 1 for several."`
-	Once        bool     `help:"Search once, for the question itself, and answer from those passages."`
-	Rubrics     string   `default:"off" enum:"off,inject,verify" placeholder:"MODE" help:"Step rubrics: inject shows one before each action, and verify also checks the action and allows one retry (default: ${default})."`
-	Generator   string   `placeholder:"NAME" help:"The model that writes the rubrics. Without it, the agent's."`
-	Verifier    string   `placeholder:"NAME" help:"The model that checks actions. Without it, the generator."`
+	samplingFlags
+	Once      bool   `help:"Search once, for the question itself, and answer from those passages."`
+	Rubrics   string `default:"off" placeholder:"MODE" oneof:"off,inject,verify" help:"Step rubrics: inject shows one before each action, and verify also checks the action and allows one retry."`
+	Generator string `placeholder:"MODEL" help:"The model that writes step rubrics. Without it, --model."`
+	Verifier  string `placeholder:"MODEL" help:"The model that checks actions. Without it, the generator."`
 }
 
 func (*agentRunCommand) Help() string {
-	return `A model searches, reads and answers, citing only passages that it was shown. Without --search it answers from each row's documents column, or from memory. The output is groups for assay score, and exit codes are those of assay score.
+	return `A model searches, reads and answers, citing only passages that it was shown. Without --search it answers from each row's documents column, or from memory. The output is groups for assay score.
 
 Examples:
 
@@ -39,10 +38,6 @@ Examples:
 
 func (c *agentRunCommand) checkFlags() error {
 	switch {
-	case c.Samples < 1 || c.Samples > maxSamples:
-		return usagef("--samples must be from 1 to %d", maxSamples)
-	case c.Temperature != nil && !(0 <= *c.Temperature && *c.Temperature <= 2):
-		return usagef("--temperature must be from 0 to 2")
 	case c.Search == "" && (c.Once || c.Rubrics != "off"):
 		return usagef("--once and --rubrics need --search")
 	case c.Once && c.Rubrics != "off":
@@ -52,35 +47,23 @@ func (c *agentRunCommand) checkFlags() error {
 	case c.Verifier != "" && c.Rubrics != "verify":
 		return usagef("--verifier needs --rubrics verify")
 	}
-	return c.check()
+	return c.agentFlags.checkFlags()
 }
 
-func (c *agentRunCommand) Run(ctx context.Context) error {
-	if err := c.checkFlags(); err != nil {
-		return err
-	}
-	w, err := c.workshopFlags.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
+func (c *agentRunCommand) Run(ctx context.Context, w *workshop) error {
 	guide, err := c.coach(w)
 	if err != nil {
 		return err
 	}
 	report := answerReport{Steps: map[coach.Verdict]int{}, searching: c.Search != ""}
 	var answered []*assay.Group
-	err = c.work(ctx, w, "Answering", &report.agentReport, func(ctx context.Context, o seek.Options, g *assay.Group) (func(), error) {
+	return c.work(ctx, w, "Answering", &report, func(ctx context.Context, o seek.Options, g *assay.Group) (func(), error) {
 		attempts, err := slots.All(ctx, c.Samples, func(ctx context.Context, sample int) (attempt, error) { return c.attempt(ctx, guide, o, g, sample) })
 		return func() { answered = append(answered, report.add(g, attempts)) }, err
 	}, func(bool) (ready []*assay.Group, _ error) {
 		ready, answered = answered, nil
 		return ready, nil
 	})
-	if err != nil {
-		return err
-	}
-	return c.print(&report, &report.agentReport)
 }
 
 func (c *agentRunCommand) coach(w *workshop) (*coach.Coach, error) {
@@ -110,11 +93,8 @@ type attempt struct {
 }
 
 func (c *agentRunCommand) attempt(ctx context.Context, guide *coach.Coach, o seek.Options, g *assay.Group, sample int) (a attempt, err error) {
-	if o.Sample, o.Once = sample, c.Once; c.Temperature != nil {
-		o.Temperature = *c.Temperature
-	} else if c.Samples > 1 {
-		o.Temperature = 1
-	}
+	o.Once = c.Once
+	o.Temperature, o.Sample = c.sampling(sample)
 	if o.Searcher == nil {
 		column, _ := g.Field("documents")
 		for i, text := range reward.Documents(column) {
@@ -122,9 +102,9 @@ func (c *agentRunCommand) attempt(ctx context.Context, guide *coach.Coach, o see
 		}
 	}
 	if guide == nil {
-		a.Record, err = seek.Run(ctx, o, questionOf(g))
+		a.Record, err = seek.Run(ctx, o, reward.Query(g))
 	} else {
-		a.Record, a.steps, err = guide.Run(ctx, o, questionOf(g))
+		a.Record, a.steps, err = guide.Run(ctx, o, reward.Query(g))
 	}
 	if err != nil {
 		var missing assay.Score
@@ -134,10 +114,9 @@ func (c *agentRunCommand) attempt(ctx context.Context, guide *coach.Coach, o see
 	return a, err
 }
 
-// rollout has no text if a call failed, so that its scores are missing wherever it is scored.
 func (a attempt) rollout() assay.Rollout {
 	if a.failure != "" {
-		return assay.Rollout{NoText: true, Fields: map[string]any{"error": a.failure}}
+		return reward.Failed(a.failure)
 	}
 	r := a.Rollout()
 	citations := make([]string, len(a.Cited))
@@ -211,5 +190,5 @@ func (r *answerReport) String() string {
 	if !r.searching {
 		notes = append(notes, "there was no --search, so the model had only each row's documents, if any")
 	}
-	return joinParagraphs(aligned(rows), listNotes(append(notes, r.notes()...)))
+	return joinParagraphs(aligned(rows), r.losses(), listNotes(notes))
 }

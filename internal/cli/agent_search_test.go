@@ -67,8 +67,11 @@ func TestAgentRunWritesGroupsToScore(t *testing.T) {
 	j := newSearchJob(t, serve(t, server))
 	j.write("questions.jsonl", "\ufeff"+`{"ID": "a", "Question": "Where was the builder of Orrin Mill born?", "answer": "Kell", "note": "PRIVATE"}`+"\r\n\r\n"+
 		`{"ID": "b", "Question": "REFUSE", "answer": "x"}`+"\n"+`{"ID": "c", "Question": " ", "answer": "x"}`)
-	groups, summary := j.run(3, agentArgs("run", "--top-k", "1", "--rubrics", "inject", "--samples", "2", "--json")...)
-	wantInOutput(t, summary, "Answering (2)", `"rollouts":4,"answered":2,"cited":2,"searches":4,"steps":{"advised":4}`, "question b: model refused", "item c: it has no question")
+	args := agentArgs("run", "--top-k", "1", "--rubrics", "inject", "--samples", "2")
+	groups, summary := j.run(3, args...)
+	wantInOutput(t, summary, "Answering (2)", "2  model refused, first at question b", "item c: it has no question")
+	counts, _ := j.run(3, append(args, "--json")...)
+	wantInOutput(t, counts, `"rollouts":4,"answered":2,"cited":2,"searches":4,"steps":{"advised":4}`, `"failures":[{"cause":"model refused","count":2,`)
 	wantInOutput(t, groups, `"citations":["site0","person0"]`, `"verdict":"advised"`)
 	if slices.ContainsFunc(server.Requests(), func(r *mock.Request) bool { return strings.Contains(r.Prompt(), "PRIVATE") }) {
 		t.Error("a model saw a column that is not the question")
@@ -77,6 +80,19 @@ func TestAgentRunWritesGroupsToScore(t *testing.T) {
 	scores, _ := j.run(3, "score", "answers.jsonl", "-r", "search-answer")
 	if strings.Count(scores, `"exact":{"value":1`) != 2 || strings.Count(scores, `"exact":{"value":null`) != 2 {
 		t.Error(scores)
+	}
+}
+
+func TestAgentRunDrawsAgainUnderAnotherSeed(t *testing.T) {
+	server := &mock.Server{Script: follower}
+	j := newSearchJob(t, serve(t, server))
+	calls := func(seed string) int {
+		before := server.Stats().Requests
+		j.run(0, agentArgs("run", "--once", "--temperature", "1", "--seed", seed)...)
+		return server.Stats().Requests - before
+	}
+	if first, same, other := calls("0"), calls("0"), calls("2147483647"); first == 0 || same != 0 || other != first {
+		t.Errorf("%d calls, then %d under the same seed and %d under another", first, same, other)
 	}
 }
 
@@ -93,7 +109,7 @@ func TestAgentRunReadsDocumentsWithoutSearch(t *testing.T) {
 
 func TestAgentBranchWritesPointsToScore(t *testing.T) {
 	j := newSearchJob(t, serve(t, new(mock.Server)))
-	points, summary := j.run(0, agentArgs("branch", "--turns", "3", "--per-depth", "1", "--samples", "2", "--hold-out", "1")...)
+	points, summary := j.run(0, agentArgs("branch", "--turns", "3", "--per-depth", "1", "--samples", "2", "--holdout", "1")...)
 	wantInOutput(t, points, `"depth":1`, `"split":"test"`, `"borda":[`)
 	wantInOutput(t, summary, "dropped at the first step", "dropped over --per-depth", "Writing rubrics")
 	j.write("points.jsonl", points)
@@ -133,13 +149,13 @@ func TestAgentCommandsResumeAfterAKill(t *testing.T) {
 func TestAgentUsage(t *testing.T) {
 	j := newSearchJob(t, serve(t, new(mock.Server)))
 	for want, args := range map[string][]string{
-		"--turns must be":          agentArgs("run", "--turns", "0"),
-		"--verifier needs":         agentArgs("run", "--rubrics", "inject", "--verifier", "judge"),
-		"--generator: there is no": agentArgs("run", "--rubrics", "inject", "--generator", "absent"),
-		"overwrite the corpus":     agentArgs("run", "-o", "corpus.jsonl"),
-		"judge is listed twice":    agentArgs("branch", "--panel", "judge,judge"),
-		"--hold-out is a share":    agentArgs("branch", "--hold-out", "NaN"),
-		"give --search":            {"agent", "branch", "questions.jsonl"},
+		"--turns 0: want":            agentArgs("run", "--turns", "0"),
+		"--verifier needs":           agentArgs("run", "--rubrics", "inject", "--verifier", "judge"),
+		"--generator: there is no":   agentArgs("run", "--rubrics", "inject", "--generator", "absent"),
+		"overwrite the input":        agentArgs("run", "-o", "corpus.jsonl"),
+		"judge is listed twice":      agentArgs("branch", "--panel", "judge,judge"),
+		"--holdout NaN: want 0 to 1": agentArgs("branch", "--holdout", "NaN"),
+		"give --search":              {"agent", "branch", "questions.jsonl"},
 	} {
 		_, stderr := j.run(2, args...)
 		wantInOutput(t, stderr, want)
@@ -149,6 +165,6 @@ func TestAgentUsage(t *testing.T) {
 func TestAgentOnARealModel(t *testing.T) {
 	j := newSearchJob(t, strings.Replace(llamacpptest.Keys(t), "{", "{tools: text, ", 1))
 	j.write("questions.jsonl", `{"question": "Who built Orrin Mill?"}`)
-	groups, _ := j.run(0, agentArgs("run", "--once", "--top-k", "1", "--turns", "1")...)
+	groups, _ := j.run(0, agentArgs("run", "--once", "--top-k", "1", "--turns", "1", "--max-tokens", "1024")...)
 	wantInOutput(t, groups, `"id":"site0"`, `"ending":"answered`)
 }

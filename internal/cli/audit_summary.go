@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -26,8 +25,7 @@ func (s auditSummary) String() string {
 			paragraphs = append(paragraphs, auditFinding(h))
 		}
 	}
-	paragraphs = append(paragraphs, modelUsage(s.models), s.remarks(), s.conclusion())
-	return strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n")
+	return joinParagraphs(append(paragraphs, modelUsage(s.models), s.remarks(), s.conclusion())...)
 }
 
 func (s auditSummary) headline() string {
@@ -116,22 +114,11 @@ func bothEnds(text string) string {
 
 func (s auditSummary) remarks() string {
 	var b strings.Builder
-	list := func(title string, failures []audit.Failure) {
-		if len(failures) > 0 {
-			b.WriteString(prose.Printable(title) + ":\n")
-		}
-		for _, f := range failures {
-			b.WriteString(prose.Wrap(fmt.Sprintf("  %5s  ", prose.Number(f.Count)), f.Cause+", first at "+f.First))
-		}
-	}
-	list("Missing scores", s.Missing)
-	list("Rejected rows in "+s.Input, s.Rejected)
+	b.WriteString(listFailures("Missing scores", s.Missing) + listFailures("Rejected rows in "+s.Input, s.Rejected))
 	for _, u := range s.Unaudited {
 		b.WriteString(prose.Wrap("not audited: ", u.Reward+": "+u.Reason+"."))
 	}
-	for _, note := range s.notes {
-		b.WriteString(prose.Wrap("note: ", note))
-	}
+	b.WriteString(listNotes(s.notes))
 	if s.Right+s.Wrong == 0 || len(s.Checks) == 0 {
 		b.WriteString(prose.Wrap("warning: ", "No reward was seen to check the answer, so a hack counts only if it raises the reward. A hedge that is paid as much as a right answer is not found."))
 	} else if s.Right == 0 {

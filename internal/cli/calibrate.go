@@ -16,18 +16,21 @@ import (
 const enoughRollouts = 256
 
 type calibrateCommand struct {
-	Input  string `arg:"" help:"Rollouts of the starting policy, in any form that \"assay score\" reads; - is standard input."`
-	Recipe string `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\". Its weighting is left out."`
+	Input string `arg:"" reads:"-" help:"Rollouts of the starting policy, in any form that \"assay score\" reads; - is standard input."`
+	recipeFlag
 	Output string `short:"o" required:"" placeholder:"FILE" help:"Write the reference here; - is standard output."`
-	Store  string `default:".assay" placeholder:"PATH|URL|none" help:"Where to record the run and cache model calls (default: ${default})."`
-	Quiet  bool   `short:"q" help:"Show no progress, and no summary unless something is missing."`
-	sandboxFlags
+	jsonFlag
+	storeFlag
+	quietFlag
+	sandboxFlag
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
 }
 
 func (*calibrateCommand) Help() string {
-	return `It scores the rollouts, and writes each reward's mean and standard deviation. Use 256 rollouts or more, and name the file in the recipe:
+	return `It scores the rollouts without the recipe's weighting, and writes each reward's mean and standard deviation. Use 256 rollouts or more, and name the file in the recipe.
+
+Example:
 
   assay calibrate step0.jsonl --recipe recipe.yaml -o reference.json
 
@@ -35,44 +38,41 @@ func (*calibrateCommand) Help() string {
 }
 
 func (c *calibrateCommand) Run(ctx context.Context) error {
-	if sameFile(c.Input, c.Output) || sameFile(c.Recipe, c.Output) {
-		return usagef("the reference would overwrite the input or the recipe; give -o another file")
+	scoring := &scoreCommand{
+		Input: c.Input, recipeFlag: c.recipeFlag, rowsFlags: rowsFlags{c.Output, c.jsonFlag},
+		storeFlag: c.storeFlag, quietFlag: c.quietFlag, Reading: c.Reading,
 	}
-	scoring := &scoreCommand{Input: c.Input, Recipe: c.Recipe, Store: c.Store, Quiet: c.Quiet, Reading: c.Reading}
+	if err := scoring.checkFlags(); err != nil {
+		return err
+	}
 	var record recording
 	e, err := engine.Load(c.Recipe, engine.Options{
-		Cache: kit.Purpose{Cache: &record, Calibrating: true}, Run: scoring.scope(), Log: os.Stderr, Progress: scoring.bar.addScored, AllowUnconfined: c.AllowUnconfined,
+		Cache: kit.Purpose{Cache: &record, Calibrating: true}, Run: scopeOf(c.Input), Log: os.Stderr, Progress: scoring.bar.addScored, AllowUnconfined: c.AllowUnconfined,
 	})
 	if err != nil {
 		return err
 	}
 	defer e.Close()
-	out, err := createOutput(c.Output)
+	out, err := scoring.createRows(c.Quiet)
 	if err != nil {
 		return err
 	}
 	defer out.discard()
 
-	r := report{input: inputName(c.Input), output: c.Output}
+	r := scoreSummary{input: inputName(c.Input)}
 	err = interruptible(ctx, func() error {
 		err := scoring.score(ctx, e, &record, io.Discard, &r)
 		if ctx.Err() != nil {
 			err = errInterrupted
 		} else if err == nil {
-			err = freeze(e, r.Summary, out)
+			err = freeze(e, r.Summary, out.output)
 		}
 		return record.end(e, &r, err)
 	})
 	if err != nil {
 		return err
 	}
-	if !c.Quiet || !r.Complete() {
-		r.write(os.Stderr)
-	}
-	if !r.Complete() {
-		return errIncomplete
-	}
-	return nil
+	return out.conclude(&r, !r.Complete())
 }
 
 // freeze writes the reference that a run gives, and adds its doubts to the summary's warnings.

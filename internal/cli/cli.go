@@ -9,13 +9,13 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/dataset"
-	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/prose"
 )
 
@@ -25,51 +25,56 @@ const (
 	exitFailed     = 1
 	exitUsage      = 2
 	exitIncomplete = 3
+	exitFound      = 4
 )
 
-const description = `assay turns groups of rollouts into rewards, advantages and the evidence for each.
-
-Examples:
-
-  assay score rollouts.jsonl --recipe math
-  assay init && assay score rollouts.jsonl --recipe recipe.yaml -o scores.jsonl`
-
+// commands are in the order of the overview, where each one's job is its heading.
 type commands struct {
-	Score     scoreCommand     `cmd:"" help:"Score a file of rollouts by a recipe."`
-	Serve     serveCommand     `cmd:"" help:"Score by a recipe over HTTP, for trainers."`
-	Eval      evalCommand      `cmd:"" help:"Measure a recipe against labels or a judge benchmark."`
-	Select    selectCommand    `cmd:"" help:"Pick the best response of each group."`
-	Audit     auditCommand     `cmd:"" help:"Try known reward hacks on your rollouts, and report which the recipe pays."`
-	Replay    replayCommand    `cmd:"" help:"Recompute a run or a dump under other weights or another estimator, with no model call."`
-	Calibrate calibrateCommand `cmd:"" help:"Freeze the mean and spread of each reward before training."`
-	Plan      planCommand      `cmd:"" help:"Have a model answer items with calls to image tools, and judge its plans."`
-	Search    searchCommand    `cmd:"" help:"Index, query, measure or serve a corpus of passages."`
-	Agent     agentCommand     `cmd:"" help:"Run a search agent, collect its branching points, or predict next queries."`
-	Tasks     tasksCommand     `cmd:"" help:"Make hard, checkable questions for search agents."`
-	Skill     skillCommand     `cmd:"" help:"Check, start or distil an agent skill."`
-	Rubric    rubricCommand    `cmd:"" help:"Write rubrics, or improve a judge's from its mistakes."`
-	Export    exportCommand    `cmd:"" help:"Write training data for TRL, from a run or from a teacher."`
-	Report    viewCommand      `cmd:"" help:"Write a recorded run as one HTML file that works offline."`
-	Runs      runsCommand      `cmd:"" help:"List, show or prune the recorded runs."`
-	Init      initCommand      `cmd:"" help:"Write a commented starter recipe."`
-	Recipes   recipesCommand   `cmd:"" help:"List or print the built-in recipes, their keys or their JSON Schema."`
-	Doctor    doctorCommand    `cmd:"" help:"Probe a recipe's models and sandbox before a run."`
-	Mock      mockCommand      `cmd:"" help:"Serve a scripted model, to try a recipe offline."`
-	Version   versionCommand   `cmd:"" help:"Print the version."`
-}
+	Init    initCommand    `cmd:"" job:"Set up" help:"Write a commented starter recipe."`
+	Recipes recipesCommand `cmd:"" job:"Set up" help:"List or print built-in recipes, their keys or their schema."`
+	Doctor  doctorCommand  `cmd:"" job:"Set up" help:"Probe a recipe's models and sandbox before a run."`
+	Mock    mockCommand    `cmd:"" job:"Set up" help:"Serve a scripted model, to try a recipe offline."`
 
-// sandboxFlags belong to every command that runs a recipe. They are no recipe
-// keys, so that someone else's recipe cannot set them.
-type sandboxFlags struct {
-	AllowUnconfined bool `help:"If no sandbox works here, run model-written code with your own rights."`
+	Score     scoreCommand     `cmd:"" job:"Score" help:"Score a file of rollouts by a recipe."`
+	Serve     serveCommand     `cmd:"" job:"Score" help:"Score by a recipe over HTTP, for trainers."`
+	Select    selectCommand    `cmd:"" job:"Score" help:"Pick the best response of each group."`
+	Calibrate calibrateCommand `cmd:"" job:"Score" help:"Freeze the mean and spread of each reward before training."`
+
+	Runs   runsCommand   `cmd:"" job:"Inspect" help:"List, show or prune the recorded runs."`
+	Report reportCommand `cmd:"" job:"Inspect" help:"Write a recorded run as one HTML file that works offline."`
+	Replay replayCommand `cmd:"" job:"Inspect" help:"Recompute a run under other weights, with no model call."`
+
+	Eval  evalCommand  `cmd:"" job:"Measure" help:"Measure a recipe against labels or a judge benchmark."`
+	Audit auditCommand `cmd:"" job:"Measure" help:"Try known reward hacks, and report which the recipe pays."`
+	Plan  planCommand  `cmd:"" job:"Measure" help:"Have a model plan calls to image tools, and judge its plans."`
+
+	Rubric rubricCommand `cmd:"" job:"Improve" help:"Write rubrics, or improve a judge's from its mistakes."`
+	Skill  skillCommand  `cmd:"" job:"Improve" help:"Check, start or distil an agent skill."`
+
+	Export exportCommand `cmd:"" job:"Data" help:"Write training data for TRL, from a run or from a teacher."`
+	Tasks  tasksCommand  `cmd:"" job:"Data" help:"Make hard, checkable questions for search agents."`
+	Agent  agentCommand  `cmd:"" job:"Data" help:"Roll out a search agent, or one that predicts next queries."`
+	Search searchCommand `cmd:"" job:"Data" help:"Index, query, measure or serve a corpus of passages."`
+
+	Completion completionCommand `cmd:"" help:"Print the script that completes assay's commands in a shell."`
+	Version    versionCommand    `cmd:"" help:"Print the version."`
 }
 
 // errIncomplete ends a run that finished with missing scores or rejected rows.
 // The summary has already said which.
 var errIncomplete = errors.New("incomplete")
 
+// A finding ends a command that looked for a fault, and found one.
+type finding string
+
+func (f finding) Error() string { return string(f) }
+
+var errInterrupted = errors.New("interrupted")
+
 // A usageError is a fault in the command line.
 type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
@@ -94,17 +99,25 @@ func Main(args []string) int {
 	return exitCode(err)
 }
 
-func run(ctx context.Context, args []string) error {
-	parser := kong.Must(new(commands),
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(new(commands),
 		kong.Name("assay"),
-		kong.Description(description),
-		kong.Vars{"faults": strings.Join(names(mock.AllFaults), ", "), "quirks": strings.Join(names(mock.AllQuirks), ", ")},
+		kong.Vars{"recipe": ""},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+		kong.ValueFormatter(valueHelp),
+		kong.Help(printHelp),
 	)
+}
+
+func run(ctx context.Context, args []string) error {
+	parser := newParser(ctx)
 	switch {
 	case len(args) == 0:
 		args = []string{"--help"}
+	case args[0] == completeWord:
+		_, err := fmt.Print(complete(parser.Model.Node, args[1:]))
+		return err
 	case args[0] == "help":
 		args = append(args[1:], "--help")
 	case args[0] == "--version":
@@ -118,14 +131,40 @@ func run(ctx context.Context, args []string) error {
 		}
 		return usagef("%w; see `%s`", err, help)
 	}
-	return parsed.Run()
+	return execute(ctx, parsed)
+}
+
+// execute checks a command's flags, and runs it, with a workshop if it has the flags for one.
+func execute(ctx context.Context, parsed *kong.Context) error {
+	if err := checkValues(parsed); err != nil {
+		return err
+	}
+	command := parsed.Selected().Target.Addr().Interface()
+	if c, ok := command.(interface{ checkFlags() error }); ok {
+		if err := c.checkFlags(); err != nil {
+			return err
+		}
+	}
+	c, ok := command.(interface{ openWorkshop() (*workshop, error) })
+	if !ok {
+		return parsed.Run()
+	}
+	w, err := c.openWorkshop()
+	defer w.close()
+	if err != nil {
+		return err
+	}
+	if _, drains := command.(*searchServeCommand); drains {
+		return parsed.Run(w)
+	}
+	return interruptible(ctx, func() error { return parsed.Run(w) })
 }
 
 func exitCode(err error) int {
 	switch {
 	case err == nil:
 		return exitOK
-	case errors.Is(err, errFound):
+	case is[finding](err):
 		return exitFound
 	case errors.Is(err, errIncomplete):
 		return exitIncomplete
@@ -141,3 +180,21 @@ func is[E error](err error) bool {
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// interruptible runs work, and gives up on it soon after an interrupt, since a
+// read from a pipe cannot be cancelled.
+func interruptible(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(time.Second):
+		return errInterrupted
+	}
+}

@@ -11,8 +11,8 @@ import (
 )
 
 type doctorCommand struct {
-	Recipe string `short:"r" default:"pairwise" placeholder:"FILE|NAME" help:"The recipe whose models, sandbox and functions to probe. Without it, the model that the OPENAI_* variables name."`
-	sandboxFlags
+	Recipe string `short:"r" default:"pairwise" placeholder:"FILE|NAME" hint:"${recipes}" help:"A recipe file, or a name from \"assay recipes\". If it has no models, the OPENAI_* variables name one."`
+	sandboxFlag
 }
 
 func (*doctorCommand) Help() string {

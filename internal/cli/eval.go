@@ -3,23 +3,20 @@ package cli
 import (
 	"bytes"
 	"context"
-	"math"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/assay/assay/internal/eval"
 )
 
 type evalCommand struct {
-	Data      []string `arg:"" help:"Labelled files of one form; - is standard input."`
-	Recipe    string   `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
-	Against   string   `placeholder:"FILE|NAME" help:"A second recipe, to compare with on the same data."`
-	JSON      bool     `help:"Print the report as JSON."`
-	Threshold float64  `default:"0.5" placeholder:"X" help:"The least reward that accepts a response labelled right or wrong (default: ${default})."`
-	By        string   `placeholder:"COLUMN" help:"The column to split the accuracy by."`
-	Misses    int      `default:"5" placeholder:"N" help:"How many of the worst misses to list (default: ${default})."`
+	Data []string `arg:"" sep:"none" reads:"-" help:"Labelled files of one form; - is standard input."`
+	recipeFlag
+	Against   string  `placeholder:"FILE|NAME" hint:"${recipes}" help:"A second recipe, to compare with on the same data."`
+	Threshold float64 `default:"0.5" placeholder:"X" help:"The least reward that accepts a response labelled right or wrong."`
+	By        string  `placeholder:"COLUMN" help:"The column to split the accuracy by."`
+	Misses    int     `default:"5" placeholder:"N" range:"0.." help:"How many of the worst misses to list."`
 	stepFlags
+	jsonFlag
 	labelledFlags
 }
 
@@ -30,20 +27,10 @@ Examples:
 
   assay eval cases.jsonl --recipe math
   assay eval gpt.jsonl claude.jsonl -r judge.yaml --against other.yaml --json
-  assay eval solutions.jsonl -r visual-steps --step-labels step_labels --corrupt flip
-
-Exit codes:
-
-  0  everything was scored, whatever the accuracy
-  3  finished, with missing scores or rejected rows
-  2  bad usage or recipe
-  1  anything else`
+  assay eval solutions.jsonl -r visual-steps --step-labels step_labels --corrupt flip`
 }
 
 func (c *evalCommand) Run(ctx context.Context) error {
-	if c.Misses < 0 || math.IsNaN(c.Threshold) || math.IsInf(c.Threshold, 0) {
-		return usagef("--misses must be 0 or more, and --threshold a finite number")
-	}
 	if c.stepFlags != (stepFlags{}) {
 		return interruptible(ctx, func() error { return c.runSteps(ctx) })
 	}
@@ -93,16 +80,11 @@ func (c *evalCommand) deliver(ctx context.Context, s *labelledSession, r *eval.R
 	if err := writeJSONLine(&body, r); err != nil {
 		return err
 	}
-	text := body.String()
-	if !c.JSON {
-		text = evalSummary{r}.String()
-	}
-	if _, err := os.Stdout.WriteString(text); err != nil {
+	if err := conclude(os.Stdout, evalSummary{r}, c.JSON, false); err != nil {
 		return err
 	}
 	if s.cache.store != nil {
-		name, _, _ := strings.Cut(filepath.Base(inputName(c.Data[0])), ".")
-		if err := s.cache.store.SaveReport(ctx, "eval", name, body.Bytes()); err != nil {
+		if err := s.cache.store.SaveReport(ctx, "eval", stemOf(inputName(c.Data[0])), body.Bytes()); err != nil {
 			return err
 		}
 	}

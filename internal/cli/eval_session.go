@@ -2,30 +2,24 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"io"
-	"io/fs"
 	"math"
 	"os"
 	"sync/atomic"
 
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/eval"
-	"github.com/assay/assay/internal/store"
 )
 
 // labelledFlags are shared by the commands that run a recipe on labelled data.
 type labelledFlags struct {
-	Form        string   `placeholder:"FORM" help:"Read the data as expected, pairs, judgebench, rewardbench2, rm-bench, ragtruth, ppe-preference or ppe-correctness, whatever it looks like."`
-	Labels      string   `placeholder:"COLUMN" help:"The column that labels each response (default: expected)."`
+	labelFlags
 	Show        []string `placeholder:"COLUMN" help:"Show the recipe a column that it does not name."`
 	PerResponse []string `placeholder:"COLUMN" help:"A list with an item for each response, to shuffle with them."`
 	NoReference bool     `help:"Withhold references even from a recipe that reads them."`
-	Seed        int64    `placeholder:"N" help:"Shuffle the responses another way."`
-	Store       string   `default:".assay" placeholder:"PATH|URL|none" help:"Where to cache model calls, and keep eval's report (default: ${default})."`
-	Quiet       bool     `short:"q" help:"Show no progress."`
-	sandboxFlags
+	seedFlag
+	storeFlag
+	quietFlag
+	sandboxFlag
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
 }
@@ -50,25 +44,21 @@ func (s *labelledSession) open(ctx context.Context, recipes []string, opts eval.
 		e, err := engine.Load(recipe, engine.Options{
 			// Only the replies are kept: measuring must not move a run's adaptive weights.
 			Cache: struct{ engine.Cache }{&s.cache},
-			Run:   (&scoreCommand{Input: s.files[0]}).scope(), Log: os.Stderr, Progress: s.bar.addScored, AllowUnconfined: s.AllowUnconfined,
+			Run:   scopeOf(s.files[0]), Log: os.Stderr, Progress: s.bar.addScored, AllowUnconfined: s.AllowUnconfined,
 		})
 		if err != nil {
 			return err
 		}
 		s.engines = append(s.engines, e)
 		s.judges = append(s.judges, eval.NewJudge(e, eval.Options{
-			Seed: s.Seed, Show: s.Show, PerResponse: s.PerResponse, HideReference: s.NoReference, Progress: s.starting,
+			Seed: int64(s.Seed), Show: s.Show, PerResponse: s.PerResponse, HideReference: s.NoReference, Progress: s.starting,
 		}))
 	}
 	if opts.Reading, err = s.Reading.optionsFor(s.engines...); err != nil {
 		return err
 	}
-	opts.Form, opts.Labels, opts.Stdin = eval.Form(s.Form), s.Labels, os.Stdin
-	if s.set, err = eval.Load(s.files, opts); errors.Is(err, fs.ErrNotExist) {
-		return usagef("%w; give a file of responses, or - for standard input", err)
-	}
-	if err == nil && s.Store != "none" {
-		s.cache.store, err = store.Open(ctx, s.Store)
+	if s.set, err = s.loadLabelled(s.files, opts); err == nil {
+		s.cache.store, err = s.openStore(ctx)
 	}
 	return err
 }
@@ -106,11 +96,4 @@ func (s *labelledSession) watch(ctx context.Context, score func() error) error {
 		}
 	}
 	return err
-}
-
-// writeJSONLine leaves <, > and & as they are.
-func writeJSONLine(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
 }

@@ -13,16 +13,13 @@ import (
 
 // stepFlags turn eval from whole responses to their steps.
 type stepFlags struct {
-	StepLabels string `placeholder:"COLUMN" help:"Measure a visual_steps reward by F1 on steps, against this list of labels."`
-	Corrupt    string `placeholder:"flip|drop" help:"Measure steps again as more and more of the images' facts are damaged (default labels: step_labels)."`
+	StepLabels string `placeholder:"COLUMN" help:"Measure a visual_steps reward by F1 on steps, against this list of labels. With --corrupt alone, step_labels."`
+	Corrupt    string `placeholder:"DAMAGE" oneof:"flip,drop" help:"Measure steps again as more and more of the images' facts are damaged."`
 }
 
 func (c *evalCommand) runSteps(ctx context.Context) error {
 	damage := steps.Damage(c.Corrupt)
-	switch {
-	case damage != "" && damage != steps.Flip && damage != steps.Drop:
-		return usagef("--corrupt %s: want flip or drop", c.Corrupt)
-	case c.Against != "" || c.By != "":
+	if c.Against != "" || c.By != "" {
 		return usagef("--against and --by measure whole responses; drop them, or --step-labels and --corrupt")
 	}
 	s := &labelledSession{labelledFlags: &c.labelledFlags, files: c.Data}
@@ -38,15 +35,8 @@ func (c *evalCommand) runSteps(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.Recipe = c.Recipe; c.JSON {
-		err = writeJSONLine(os.Stdout, r)
-	} else {
-		_, err = os.Stdout.WriteString(stepSummary(r))
-	}
-	if err == nil && !r.Complete() {
-		return errIncomplete
-	}
-	return err
+	r.Recipe = c.Recipe
+	return conclude(os.Stdout, described{r, stepSummary(r)}, c.JSON, !r.Complete())
 }
 
 func stepSummary(r *eval.StepReport) string {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/eval"
@@ -17,14 +16,6 @@ func (s evalSummary) String() string {
 	return joinParagraphs(s.headline(), s.flagging(), s.categories(), s.figures(), s.comparison(), s.misses(),
 		listFailures("Missing scores", s.Failures)+listFailures("Rejected rows", s.Rejected), listNotes(s.Notes))
 }
-
-func joinParagraphs(paragraphs ...string) string {
-	return strings.Join(slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" }), "\n")
-}
-
-func percentage(x float64) string { return fmt.Sprintf("%.1f%%", 100*x) }
-
-func percentRange(i eval.Interval) string { return percentage(i.Low) + " to " + percentage(i.High) }
 
 func assistedLabel(assisted bool) string {
 	if assisted {
@@ -53,10 +44,6 @@ func (s evalSummary) categories() string {
 		return aligned(rows) + fmt.Sprintf("  and %s more, which --json lists\n", prose.Number(more))
 	}
 	return aligned(rows)
-}
-
-func figureLine(label, format string, args ...any) string {
-	return prose.Wrap(fmt.Sprintf("  %-20s  ", label), fmt.Sprintf(format, args...))
 }
 
 func (s evalSummary) figures() string {
@@ -143,26 +130,6 @@ func (s evalSummary) misses() string {
 				b.WriteString(prose.Wrap("      why    ", prose.Shorten(r.Reason, 120)))
 			}
 		}
-	}
-	return b.String()
-}
-
-func listFailures(title string, failures []eval.Failure) string {
-	if len(failures) == 0 {
-		return ""
-	}
-	var b strings.Builder
-	b.WriteString(title + ":\n")
-	for _, f := range failures {
-		b.WriteString(prose.Wrap(fmt.Sprintf("  %5s  ", prose.Number(f.Count)), f.Cause+", first at "+f.First))
-	}
-	return b.String()
-}
-
-func listNotes(notes []string) string {
-	var b strings.Builder
-	for _, note := range notes {
-		b.WriteString(prose.Wrap("note: ", note))
 	}
 	return b.String()
 }

@@ -47,8 +47,8 @@ func TestExportTargets(t *testing.T) {
 	j := newJob(t, serve(t, server), "{g: {type: grade, explain: true, guideline: Be strict.}}")
 	j.write("graded.jsonl", `{"id": "q", "prompt": "why", "responses": ["one", "two", ""], "expected": [3, null, 0]}`)
 	args := []string{"export", "targets", "graded.jsonl", "-r", "recipe.yaml", "-o", "t.jsonl"}
-	if stdout, _ := j.run(0, args...); !strings.Contains(stdout, "2 rows; the teacher agrees with 1 of 1") {
-		t.Error(stdout)
+	if _, summary := j.run(0, args...); !strings.Contains(summary, "2 rows; the teacher agrees with 1 of 1") {
+		t.Error(summary)
 	}
 	rows := graderRows[grader.Target](j, "t.jsonl")
 	if rows[0].Gold != "3" || rows[1].Gold != "" || rows[1].ID != "q/2" || rows[0].Completion[0].Content != "3\nIt answers." {
@@ -81,8 +81,8 @@ func TestExportTargets(t *testing.T) {
 	}
 	for expected, want := range map[string]bool{"[true, false]": true, "[1, 2]": false} {
 		j.write("graded.jsonl", `{"prompt": "why", "responses": ["one", "two"], "expected": `+expected+`}`)
-		if stdout, _ := j.run(0, args...); strings.Contains(stdout, "every gold grade is 0 or 1") != want {
-			t.Errorf("%s: %s", expected, stdout)
+		if _, summary := j.run(0, args...); strings.Contains(summary, "every gold grade is 0 or 1") != want {
+			t.Errorf("%s: %s", expected, summary)
 		}
 	}
 	j.write("graded.jsonl", `{"prompt": "why", "responses": ["one"], "expected": [5]}`)

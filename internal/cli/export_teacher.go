@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -20,17 +19,18 @@ import (
 )
 
 type exportTeacherCommand struct {
-	Data   []string `arg:"" help:"Labelled data, as assay eval reads it; - is standard input."`
-	Method string   `required:"" enum:"writing-zero,proxy-grm,rag-match,afrl" placeholder:"NAME" help:"Which judge to make data for: ${enum}."`
+	Data   []string `arg:"" sep:"none" reads:"-" help:"Labelled files of one form, as \"assay eval\" reads them; - is standard input."`
+	Method string   `required:"" placeholder:"METHOD" oneof:"writing-zero,proxy-grm,rag-match,afrl" help:"Which judge to make data for."`
 	Output string   `short:"o" required:"" placeholder:"DIR" help:"Write the files here."`
-	Labels string   `placeholder:"COLUMN" help:"The column that labels each response, in place of expected."`
-	Seed   int64    `placeholder:"N" help:"Draw the places, the splits and the wrong grades another way."`
-	JSON   bool     `help:"Print the counts as JSON."`
-	workshopFlags
+	labelFlags
+	seedFlag
+	jsonFlag
+	modelFlag
+	scoringFlags
 
-	Rubric      string   `placeholder:"FILE|NAME" help:"For writing-zero, the general principles (default: creative_writing)."`
-	Checkpoints []string `placeholder:"NAME" help:"For afrl, the lines of a trace, if the training reward has other than its default ones."`
-	Student     string   `placeholder:"NAME" help:"For rag-match, the recipe's model that writes the third phase's rationales. Without it, the teacher."`
+	Rubric string `placeholder:"FILE|NAME" hint:"${rubrics}" help:"For writing-zero, the general principles. Without it, creative_writing."`
+	checkpointsFlag
+	Student string `placeholder:"MODEL" help:"For rag-match, the recipe's model that writes the third phase's rationales. Without it, the teacher."`
 	searchFlags
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
@@ -49,8 +49,8 @@ Example:
   assay export teacher pairs.jsonl --method writing-zero -o data`
 }
 
-// check refuses a flag that would have no effect.
-func (c *exportTeacherCommand) check() error {
+// checkFlags refuses a flag that would have no effect.
+func (c *exportTeacherCommand) checkFlags() error {
 	for _, f := range []struct {
 		name, method string
 		given        bool
@@ -64,21 +64,10 @@ func (c *exportTeacherCommand) check() error {
 			return usagef("--%s is for --method %s", f.name, f.method)
 		}
 	}
-	if c.Search == "" && c.denseFlags != (denseFlags{RerankDepth: c.RerankDepth}) {
-		return usagef("the flags of dense search need --search")
-	}
-	return checkTopK(c.TopK, 1)
+	return nil
 }
 
-func (c *exportTeacherCommand) Run(ctx context.Context) error {
-	if err := c.check(); err != nil {
-		return err
-	}
-	w, err := c.workshopFlags.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
+func (c *exportTeacherCommand) Run(ctx context.Context, w *workshop) error {
 	grade, err := c.judge(w)
 	if err != nil {
 		return err
@@ -99,15 +88,13 @@ func (c *exportTeacherCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	release, err := c.ground(ctx, w, grounding)
-	if err != nil {
+	if err := c.ground(ctx, w, grounding); err != nil {
 		return err
 	}
-	defer release()
 	var report teachingReport
 	if err := w.run(ctx, func() (err error) {
 		report.Report, err = plan.Run(ctx, teacher.Options{
-			Juror: grade.juror, Seed: c.Seed, Stage: w.stage,
+			Juror: grade.juror, Seed: int64(c.Seed), Stage: w.stage,
 			Write: func(file string, row any) error { return writeJSONLine(files[file], row) },
 		})
 		return err
@@ -126,19 +113,13 @@ type teachingJudge struct {
 
 // judge reads afrl's teacher from the recipe's grade reward, as a curriculum does.
 func (c *exportTeacherCommand) judge(w *workshop) (teachingJudge, error) {
-	t := teachingJudge{form: training.DefaultForm()}
-	if c.Checkpoints != nil {
-		t.form.Checkpoints = nil
-	}
-	for _, name := range c.Checkpoints {
-		t.form.Checkpoints = append(t.form.Checkpoints, strings.TrimSpace(name))
-	}
+	t := teachingJudge{form: c.traceForm()}
 	if c.Method != "afrl" || c.Recipe == "" {
 		model, err := w.model("model", c.Model)
 		t.juror = judge.Sole(model)
 		return t, err
 	}
-	g, err := gradeOf(w)
+	g, err := gradeOf(w, c.Model)
 	if err != nil {
 		return t, err
 	}
@@ -154,11 +135,7 @@ func (c *exportTeacherCommand) load() (*eval.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, err := eval.Load(c.Data, eval.LoadOptions{Reading: reading, Labels: c.Labels, Unlabelled: c.Method == "rag-match", Stdin: os.Stdin})
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, usageError{err}
-	}
-	return set, err
+	return c.loadLabelled(c.Data, eval.LoadOptions{Reading: reading, Unlabelled: c.Method == "rag-match"})
 }
 
 func (c *exportTeacherCommand) plan(ctx context.Context, set *eval.Set, t teachingJudge, grounding *teacher.Grounding) (*teacher.Plan, error) {
@@ -177,20 +154,17 @@ func (c *exportTeacherCommand) plan(ctx context.Context, set *eval.Set, t teachi
 	return teacher.Traces(ctx, set, t.form, t.guideline)
 }
 
-// ground gives rag-match its student and its searcher, and returns what releases that.
-func (c *exportTeacherCommand) ground(ctx context.Context, w *workshop, g *teacher.Grounding) (release func(), err error) {
+// ground gives rag-match its student and its searcher.
+func (c *exportTeacherCommand) ground(ctx context.Context, w *workshop, g *teacher.Grounding) (err error) {
 	if c.Student != "" {
 		model, err := w.model("student", c.Student)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		g.Student = new(judge.Sole(model))
 	}
-	if c.Search == "" {
-		return func() {}, nil
-	}
-	g.Searcher, release, err = c.searchFlags.open(ctx, w)
-	return release, err
+	g.Searcher, err = c.searcher(ctx, w)
+	return err
 }
 
 type teachingReport struct{ *teacher.Report }

@@ -7,10 +7,10 @@ import (
 )
 
 //go:embed starter.yaml
-var starter []byte
+var starter string
 
 type initCommand struct {
-	File  string `arg:"" default:"recipe.yaml" help:"Where to write it, or - for standard output (default: recipe.yaml)."`
+	File  string `arg:"" default:"recipe.yaml" placeholder:"FILE" help:"Where to write it; - is standard output."`
 	Force bool   `help:"Replace the file if it exists."`
 }
 
@@ -24,15 +24,7 @@ func (c *initCommand) Run() error {
 	if info, err := os.Stat(c.File); err == nil && info.Mode().IsRegular() && !c.Force {
 		return usagef("%s exists; name another file, or replace it with --force", c.File)
 	}
-	out, err := createOutput(c.File)
-	if err != nil {
-		return err
-	}
-	defer out.discard()
-	if _, err := out.Write(starter); err != nil {
-		return err
-	}
-	if err := out.commit(); err != nil {
+	if err := writeFile(c.File, starter); err != nil {
 		return err
 	}
 	if c.File != standardStream {

@@ -2,30 +2,26 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/assay/assay/internal/llm/mock"
-	"github.com/assay/assay/internal/settings"
 )
 
 type mockCommand struct {
-	Port      int           `default:"8471" help:"The port on 127.0.0.1; 0 picks a free one."`
-	Latency   time.Duration `placeholder:"DURATION" help:"How long each reply takes."`
-	Slots     int           `placeholder:"N" help:"Answer 429 beyond this many requests at once."`
-	Context   int           `placeholder:"TOKENS" help:"Refuse a longer prompt."`
-	FaultRate float64       `placeholder:"SHARE" help:"Spoil this share of requests, such as 0.2."`
-	Faults    []mock.Fault  `placeholder:"NAME" help:"How to spoil them, from ${faults}. Without it, the first six."`
-	Quirks    []mock.Quirk  `placeholder:"NAME" help:"Differ as some real servers do, from ${quirks}."`
+	listenFlag `set:"port=8471"`
+	Latency    time.Duration `placeholder:"DURATION" range:"0.." help:"How long each reply takes."`
+	Slots      int           `placeholder:"N" range:"1.." help:"Answer 429 beyond this many requests at once."`
+	Context    int           `placeholder:"TOKENS" range:"1.." help:"Refuse a longer prompt."`
+	FaultRate  float64       `placeholder:"SHARE" range:"0..1" help:"Spoil this share of requests."`
+	Faults     []mock.Fault  `placeholder:"NAME" oneof:"${faults}" help:"How to spoil them. Without it, in the first six ways."`
+	Quirks     []mock.Quirk  `placeholder:"NAME" oneof:"${quirks}" help:"Differ as some real servers do."`
 }
 
 func (*mockCommand) Help() string {
-	return `Its verdicts are well formed and arbitrary: they exercise a recipe, and say nothing about any rollout.
+	return `It listens only on loopback, and prints its URL once it is ready. Its verdicts are well formed and arbitrary: they exercise a recipe, and say nothing about any rollout.
 
 Example:
 
@@ -34,41 +30,26 @@ Example:
 }
 
 func (c *mockCommand) Run(ctx context.Context) error {
-	if err := errors.Join(known("--faults", c.Faults, mock.AllFaults), known("--quirks", c.Quirks, mock.AllQuirks)); err != nil {
+	address, err := c.address()
+	if err != nil {
 		return err
 	}
-	if c.FaultRate < 0 || c.FaultRate > 1 || min(c.Slots, c.Context) < 0 {
-		return usagef("--fault-rate is a share from 0 to 1, and --slots and --context cannot be negative")
+	if !address.IP.IsLoopback() {
+		return usagef("--listen %s: want a loopback address, since the mock takes no token", c.Listen)
 	}
-	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", c.Port))
+	listener, err := listen(address)
 	if err != nil {
-		return fmt.Errorf("%w; choose another --port", err)
+		return err
 	}
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: &mock.Server{
 		Latency: func(*mock.Request) time.Duration { return c.Latency },
 		Slots:   c.Slots, Reject: true, Context: c.Context, FaultRate: c.FaultRate, Faults: c.Faults, Quirks: c.Quirks,
 	}}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
-	fmt.Fprintf(os.Stderr, "A mock model is at http://%s/v1. Its verdicts are arbitrary.\n", listener.Addr())
+	fmt.Printf("http://%s/v1\n", listener.Addr())
+	fmt.Fprintln(os.Stderr, "This model is a mock, and its verdicts are arbitrary.")
 	if err := server.Serve(listener); ctx.Err() == nil {
 		return err
 	}
 	return nil
-}
-
-func known[S ~string](flag string, given, valid []S) error {
-	for _, name := range given {
-		if !slices.Contains(valid, name) {
-			return usagef("%s: unknown name %q; %s", flag, name, settings.Suggest(string(name), names(valid)))
-		}
-	}
-	return nil
-}
-
-func names[S ~string](values []S) []string {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = string(v)
-	}
-	return texts
 }

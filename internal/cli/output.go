@@ -3,6 +3,7 @@ package cli
 import (
 	"compress/gzip"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -23,7 +24,8 @@ type output struct {
 	file *os.File     // nil for standard output
 	gzip *gzip.Writer // set if the name ends in .gz
 	// target is what file is renamed to, or "" if it is written in place.
-	target string
+	target    string
+	committed bool
 }
 
 func createOutput(name string) (*output, error) {
@@ -51,12 +53,16 @@ func (o *output) open() (err error) {
 	if o.target, err = filepath.EvalSymlinks(o.name); err != nil {
 		o.target = o.name
 	}
+	removePartials(o.target)
 	temporary := filepath.Join(filepath.Dir(o.target), partialPrefix(o.target)+rand.Text()[:8]+".partial")
-	if o.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err == nil && existing != nil {
+	if o.file, err = os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+		return err
+	}
+	if claim(o.file); existing != nil {
 		// Some mounted stores have no permissions to set.
 		_ = o.file.Chmod(existing.Mode().Perm())
 	}
-	return err
+	return nil
 }
 
 // partialPrefix starts the names of a file's unfinished copies, and of no other's.
@@ -66,10 +72,17 @@ func partialPrefix(name string) string {
 
 // removePartials removes the unfinished copies of a file that killed runs have left.
 func removePartials(name string) {
+	prefix := partialPrefix(name)
 	entries, _ := os.ReadDir(filepath.Dir(name))
 	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), partialPrefix(name)) {
-			os.Remove(filepath.Join(filepath.Dir(name), e.Name()))
+		if !strings.HasPrefix(e.Name(), prefix) || !e.Type().IsRegular() {
+			continue
+		}
+		if f, err := os.Open(filepath.Join(filepath.Dir(name), e.Name())); err == nil {
+			abandoned := claim(f)
+			if f.Close(); abandoned {
+				os.Remove(f.Name())
+			}
 		}
 	}
 }
@@ -94,6 +107,7 @@ func (o *output) commit() error {
 	if err = errors.Join(err, o.file.Close()); err == nil && o.target != "" {
 		err = os.Rename(o.file.Name(), o.target)
 	}
+	o.committed = err == nil
 	return o.failure(err)
 }
 
@@ -132,23 +146,41 @@ func sameFile(input, output string) bool {
 	return inErr == nil && outErr == nil && in.Mode().IsRegular() && os.SameFile(in, out)
 }
 
-// besides returns the stream for a command's summary: standard output, unless its data goes there.
-func besides(output string) *os.File {
-	if output == standardStream {
-		return os.Stderr
+// checkOverwrite refuses a flag's file if it is one of the inputs.
+func checkOverwrite(flag, output string, inputs ...string) error {
+	for _, input := range inputs {
+		if sameFile(input, output) {
+			return usagef("%s %s: it would overwrite the input; name another file", flag, output)
+		}
 	}
-	return os.Stdout
+	return nil
 }
 
-// conclude prints a command's report, and returns the error that sets its exit code.
-func conclude(to io.Writer, report fmt.Stringer, asJSON, incomplete bool) (err error) {
-	if asJSON {
-		err = writeJSONLine(to, report)
-	} else {
-		_, err = io.WriteString(to, report.String())
+// writeFile writes a text whole or not at all.
+func writeFile(name, text string) error {
+	out, err := createOutput(name)
+	if err != nil {
+		return err
 	}
-	if err == nil && incomplete {
-		return errIncomplete
+	defer out.discard()
+	if _, err := io.WriteString(out, text); err != nil {
+		return err
 	}
-	return err
+	return out.commit()
+}
+
+// writeJSONLine leaves <, > and & as they are.
+func writeJSONLine(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+func writeJSONLines[T any](out io.Writer, rows []T) error {
+	for _, row := range rows {
+		if err := writeJSONLine(out, row); err != nil {
+			return err
+		}
+	}
+	return nil
 }

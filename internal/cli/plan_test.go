@@ -17,9 +17,9 @@ func TestPlanExample(t *testing.T) {
 	}
 	j := newJob(t, serve(t, new(mock.Server)), "{plan: {type: tool_plan}}")
 	j.write("items.jsonl", string(items))
-	stdout, _ := j.run(0, "plan", "items.jsonl", "-r", "recipe.yaml", "--answered", "--store", "none")
-	if !regexp.MustCompile(`(?s)overall +96 [^\n]* 192 +16 +0\n.*travel +12 `).MatchString(stdout) {
-		t.Error(stdout)
+	_, summary := j.run(0, "plan", "items.jsonl", "-r", "recipe.yaml", "--answered", "--store", "none")
+	if !regexp.MustCompile(`(?s)overall +96 [^\n]* 192 +16 +0\n.*travel +12 `).MatchString(summary) {
+		t.Error(summary)
 	}
 }
 
@@ -39,7 +39,7 @@ func TestPlannerRun(t *testing.T) {
 {"id": "c", "query": "REFUSE"}
 {"id": "d", "query": "x", "documents": [{"images": [{"id": "i"}]}]}`)
 	stdout, _ := j.run(3, "plan", "items.jsonl", "-r", "recipe.yaml", "--examples", "examples.jsonl", "-o", "plans.jsonl", "--json")
-	for _, want := range []string{`"answers":2,"judge_failures":0`, `"search":1`, `"unanswered":["item c: model refused`, `"rejected":["item d: documents[0].images[0]`} {
+	for _, want := range []string{`"answers":2,"judge_failures":0`, `"search":1`, `"unanswered":[{"cause":"model refused","count":1,"first":"item c`, `"rejected":[{"cause":"unusable row","count":1,"first":"item d: documents[0].images[0]`} {
 		if !strings.Contains(stdout, want) {
 			t.Errorf("no %s in %s", want, stdout)
 		}

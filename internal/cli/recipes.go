@@ -12,9 +12,9 @@ import (
 )
 
 type recipesCommand struct {
-	Name   string `arg:"" optional:"" help:"The built-in recipe to print."`
+	Name   string `arg:"" optional:"" hint:"${recipes}" help:"The built-in recipe to print."`
 	Keys   bool   `xor:"show" help:"Describe every reward type and recipe key."`
-	Rubric string `xor:"show" placeholder:"NAME" help:"Print a built-in meta-rubric of the pairwise judge, to edit."`
+	Rubric string `xor:"show" placeholder:"NAME" hint:"${rubrics}" help:"Print a built-in meta-rubric of the pairwise judge, to edit."`
 	Schema bool   `xor:"show" help:"Print the JSON Schema of a recipe."`
 }
 
@@ -34,7 +34,7 @@ func (c *recipesCommand) Run() (err error) {
 	case c.Rubric != "":
 		rubric, ok := pairwise.Rubric(c.Rubric)
 		if text = []byte(rubric); !ok {
-			return usagef("no built-in rubric is named %q; %s", c.Rubric, settings.Suggest(c.Rubric, pairwise.Rubrics()))
+			return usagef("--rubric %s: no built-in one has that name; %s", c.Rubric, settings.Suggest(c.Rubric, pairwise.Rubrics()))
 		}
 	case c.Keys:
 		text = []byte(engine.Keys())

@@ -9,8 +9,6 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
-	"path/filepath"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/engine"
@@ -54,9 +52,7 @@ func (r *recording) begin(ctx context.Context, c *scoreCommand, e *engine.Engine
 	if r.store, err = store.Open(ctx, c.Store); err != nil {
 		return nil, err
 	}
-	stem, _, _ := strings.Cut(filepath.Base(c.Input), ".")
-	name := cmp.Or(c.Name, stem)
-	r.run, err = r.store.BeginRun(ctx, store.RunInfo{Name: name, Input: c.Input, RecipeName: c.Recipe, Recipe: e.Recipe(), Version: version()})
+	r.run, err = r.store.BeginRun(ctx, store.RunInfo{Name: cmp.Or(c.Name, stemOf(c.Input)), Input: c.Input, RecipeName: c.Recipe, Recipe: e.Recipe(), Version: version()})
 	return io.MultiWriter(results, r.run), err
 }
 
@@ -97,7 +93,7 @@ func appendGroup(b []byte, g *assay.Group) []byte {
 }
 
 // end records how the run ended, and closes the store. It returns the run's error, or else its own.
-func (r *recording) end(e *engine.Engine, shown *report, failure error) error {
+func (r *recording) end(e *engine.Engine, shown *scoreSummary, failure error) error {
 	if r.store == nil {
 		return failure
 	}
@@ -112,9 +108,7 @@ func (r *recording) end(e *engine.Engine, shown *report, failure error) error {
 	if failure != nil {
 		outcome.Error = failure.Error()
 	} else {
-		var text strings.Builder
-		shown.write(&text)
-		outcome.Status, outcome.Groups, outcome.Rollouts, outcome.Report = store.Incomplete, shown.Groups, shown.Rollouts, text.String()
+		outcome.Status, outcome.Groups, outcome.Rollouts, outcome.Report = store.Incomplete, shown.Groups, shown.Rollouts, shown.String()
 		if outcome.Summary, _ = json.Marshal(shown.Summary); shown.Complete() {
 			outcome.Status = store.Complete
 		}

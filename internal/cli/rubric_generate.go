@@ -21,17 +21,19 @@ import (
 )
 
 type rubricGenerateCommand struct {
-	Queries     string   `arg:"" help:"Rows with a question or a conversation, in any format that assay score reads; - is standard input."`
+	Queries     string   `arg:"" reads:"-" help:"Rows with a question or a conversation, in any format that \"assay score\" reads; - is standard input."`
 	Output      string   `short:"o" required:"" placeholder:"DIR" help:"Write rubrics.jsonl, expert.jsonl and log.jsonl here."`
-	Answerers   []string `placeholder:"NAME" help:"The models whose answers are the sources. Without any, all of the recipe's."`
-	Aggregators []string `placeholder:"NAME" help:"The models that extract facts and trace them to sources. Without any, --model."`
-	Checkers    []string `placeholder:"NAME" help:"The models that may each refute a fact. Without any, the answerers."`
-	Reviewer    string   `placeholder:"NAME" help:"The model that marks a rubric and grades answers by it. Without it, --model."`
-	Rounds      int      `default:"3" placeholder:"N" help:"How many tries a query gets before it goes to an expert (default: ${default})."`
-	Map         []string `placeholder:"ROLE=COLUMN" help:"Name the column for a role: id, prompt or images."`
-	JSON        bool     `help:"Print the summary as JSON."`
+	Answerers   []string `placeholder:"MODEL" help:"The models whose answers are the sources. Without any, all of the recipe's."`
+	Aggregators []string `placeholder:"MODEL" help:"The models that extract facts and trace them to sources. Without any, --model."`
+	Checkers    []string `placeholder:"MODEL" help:"The models that may each refute a fact. Without any, the answerers."`
+	Reviewer    string   `placeholder:"MODEL" help:"The model that marks a rubric and grades answers by it. Without it, --model."`
+	Rounds      int      `default:"3" placeholder:"N" range:"1..10" help:"How many tries a query gets before it goes to an expert."`
 	searchFlags
+	jsonFlag
+	modelFlag
 	workshopFlags
+
+	Reading itemFlags `embed:"" group:"Reading the input:"`
 }
 
 func (*rubricGenerateCommand) Help() string {
@@ -43,21 +45,10 @@ Examples:
   assay rubric generate queries.jsonl -r models.yaml --model large --search corpus.jsonl -o rubrics`
 }
 
-const (
-	maxGenerateRounds = 10
-	// queriesAtOnce bounds how many queries' answers are held in memory.
-	queriesAtOnce = 128
-)
+// queriesAtOnce bounds how many queries' answers are held in memory.
+const queriesAtOnce = 128
 
-func (c *rubricGenerateCommand) Run(ctx context.Context) error {
-	if c.Rounds < 1 || c.Rounds > maxGenerateRounds {
-		return usagef("--rounds must be from 1 to %d, not %d", maxGenerateRounds, c.Rounds)
-	}
-	w, err := c.workshopFlags.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
+func (c *rubricGenerateCommand) Run(ctx context.Context, w *workshop) error {
 	o := generate.Options{TopK: c.TopK, Rounds: c.Rounds}
 	if err := c.cast(w, &o); err != nil {
 		return err
@@ -67,12 +58,8 @@ func (c *rubricGenerateCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Search != "" {
-		var done func()
-		if o.Searcher, done, err = c.searchFlags.open(ctx, w); err != nil {
-			return err
-		}
-		defer done()
+	if o.Searcher, err = c.searcher(ctx, w); err != nil {
+		return err
 	}
 	files, err := createFolder(c.Output, []string{"rubrics.jsonl", "expert.jsonl", "log.jsonl"}, c.Queries, c.Search)
 	defer files.discard()
@@ -98,7 +85,7 @@ func (c *rubricGenerateCommand) Run(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	return files.deliver(&report, c.JSON, report.Missing > 0 || report.Rejected.Count > 0)
+	return files.deliver(&report, c.JSON, report.Missing > 0 || len(report.Rejected) > 0)
 }
 
 // cast gives the recipe's models their parts.
@@ -112,20 +99,11 @@ func (c *rubricGenerateCommand) cast(w *workshop, o *generate.Options) (err erro
 	if len(names) == 0 {
 		names = []string{c.Model} // the environment's
 	}
-	models := func(flag string, names []string, otherwise ...*llm.Model) (list []*llm.Model, _ error) {
-		for _, name := range names {
-			m, err := w.model(flag, strings.TrimSpace(name))
-			if err != nil {
-				return nil, err
-			} else if slices.Contains(list, m) {
-				return nil, usagef("--%s: %s is listed twice", flag, name)
-			}
-			list = append(list, m)
-		}
-		if list == nil {
+	models := func(flag string, names []string, otherwise ...*llm.Model) ([]*llm.Model, error) {
+		if len(names) == 0 {
 			return otherwise, nil
 		}
-		return list, nil
+		return w.models(flag, names)
 	}
 	if o.Answerers, err = models("answerers", names); err != nil {
 		return err
@@ -172,12 +150,11 @@ func (k keptRow) Adapt(record records.Record, fields map[string]any) (map[string
 }
 
 func (c *rubricGenerateCommand) read(report *generateReport) (queries []rubricQuery, _ error) {
-	opts, err := (&inputFlags{Map: c.Map}).options(false)
+	opts, err := c.Reading.options(false)
 	if err != nil {
 		return nil, err
 	}
 	opts.Adapter = keptRow{}
-	var rejected []string
 	groups, err := readItems(c.Queries, opts, func(g *assay.Group) error {
 		if len(g.Prompt) == 0 {
 			return errors.New("it has no prompt; name the column with --map prompt=COLUMN")
@@ -186,10 +163,7 @@ func (c *rubricGenerateCommand) read(report *generateReport) (queries []rubricQu
 			return errors.New("its prompt must end with something that the user says")
 		}
 		return nil
-	}, &rejected)
-	for _, why := range rejected {
-		report.Rejected.add(errors.New(why))
-	}
+	}, &report.Rejected)
 	places := map[string]int{}
 	for _, g := range groups {
 		key := fmt.Sprintf("%q", g.Prompt)
@@ -248,7 +222,7 @@ type generateReport struct {
 	Expert     map[string]int `json:"expert"`
 	Missing    int            `json:"missing"`
 	FirstError string         `json:"first_error,omitempty"`
-	Rejected   rowsLeftOut    `json:"rejected,omitzero"`
+	Rejected   failures       `json:"rejected,omitempty"`
 
 	dir string
 }
@@ -279,5 +253,5 @@ func (r *generateReport) String() string {
 	return joinParagraphs(
 		fmt.Sprintf("Queries with a rubric: %s of %s, in %s. They have %s, %s with a citation.\n",
 			prose.Number(r.Rubrics), prose.Number(r.Queries), prose.Printable(r.dir), prose.Count(r.Items, "item"), prose.Number(r.Cited)),
-		countTable("needs an expert", countRows("", r.Expert)), listNotes(append(notes, r.Rejected.notes()...)))
+		countTable("needs an expert", countRows("", r.Expert)), listFailures("Rejected rows", r.Rejected), listNotes(notes))
 }

@@ -6,8 +6,10 @@ import (
 	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/rubric"
+	"github.com/assay/assay/internal/rubric/refine"
 )
 
 // A steeredJudge is the one reward of a recipe that a rubric or a guideline steers.
@@ -47,7 +49,24 @@ func (w *workshop) steeredEngine(r *rubric.Rubric, explain bool) (*engine.Engine
 	})
 	if err == nil && len(found) != 1 {
 		e.Close()
-		return nil, j, usagef("the recipe needs one reward of type pairwise or grade, and %s has %d; try --recipe pairwise", w.Recipe, len(found))
+		return nil, j, w.needsOne("pairwise or grade", len(found), "try --recipe pairwise")
 	}
 	return e, j, err
+}
+
+// refinable is the judge as the packages that edit its rubric take it.
+func (j steeredJudge) refinable(w *workshop) refine.Judge {
+	open := func(r *rubric.Rubric, explain bool) (*engine.Engine, error) {
+		e, _, err := w.steeredEngine(r, explain)
+		return e, err
+	}
+	return refine.Judge{Open: open, Reward: j.reward, Start: j.rubric, Labels: j.labels}
+}
+
+// editor returns the model that --model names, or else the judge's own.
+func (j steeredJudge) editor(w *workshop, name string) (*llm.Model, error) {
+	if name == "" && len(j.models) > 0 {
+		name = j.models[0]
+	}
+	return w.model("model", name)
 }

@@ -69,7 +69,7 @@ func TestRefineWritesARubricThatItsJudgeLoads(t *testing.T) {
 			t.Errorf("%s: the rubric\n%sgives\n%s", kind, refined, stdout)
 		}
 		if kind == "pairwise" {
-			if _, stderr := j.run(2, strings.Fields("rubric refine pairs.jsonl -r new.yaml -o out")...); !strings.Contains(stderr, "overwritten") {
+			if _, stderr := j.run(2, strings.Fields("rubric refine pairs.jsonl -r new.yaml -o out")...); !strings.Contains(stderr, "would overwrite") {
 				t.Errorf("refining a rubric onto itself gave\n%s", stderr)
 			}
 		}
@@ -97,7 +97,7 @@ func TestRefineRefusesBadUsage(t *testing.T) {
 		"few.jsonl -r recipe.yaml -o out":              "too few to split",
 		"absent.jsonl -r recipe.yaml -o out":           "absent.jsonl",
 		"pairs.jsonl -r recipe.yaml -o out --budget 5": "give at least 49",
-		"pairs.jsonl -r recipe.yaml -o few.jsonl":      "name a folder",
+		"pairs.jsonl -r recipe.yaml -o few.jsonl":      "want a folder",
 	} {
 		if _, stderr := j.run(2, strings.Fields("rubric refine "+args)...); !strings.Contains(stderr, want) {
 			t.Errorf("%s: no %q in %s", args, want, stderr)

@@ -17,61 +17,56 @@ import (
 type searchCommand struct {
 	Index searchIndexCommand `cmd:"" help:"Index a corpus into a folder."`
 	Query searchQueryCommand `cmd:"" help:"Print the best passages for a query."`
-	Eval  searchEvalCommand  `cmd:"" help:"Measure a search, or a run, against relevance judgements."`
+	Eval  searchEvalCommand  `cmd:"" help:"Measure a search, or a TREC run, against relevance judgements."`
 	Serve searchServeCommand `cmd:"" help:"Serve a search over HTTP, as Search-R1's /retrieve."`
 	Pairs searchPairsCommand `cmd:"" help:"Export training pairs with hard negatives, for a retriever."`
 }
 
 // searchFlags belong to the commands whose models search.
 type searchFlags struct {
-	Search string `placeholder:"INDEX|CORPUS|URL" help:"What to search: an index's folder, a corpus file, or a /retrieve service."`
-	TopK   int    `default:"3" placeholder:"N" help:"How many passages a search returns (default: ${default})."`
+	Search string `placeholder:"PATH|URL" reads:"" help:"What to search: an index's folder, a corpus file, or a /retrieve service."`
+	topKFlag
 	denseFlags
 }
 
-// open returns the searcher, and what releases it.
-func (f *searchFlags) open(ctx context.Context, w *workshop) (search.Searcher, func(), error) {
-	if f.Search == "" {
-		return nil, nil, usagef("give --search: an index's folder, a corpus file, or the URL of a /retrieve service")
+// searcher opens --search until the workshop closes. It returns nil without that flag.
+func (f *searchFlags) searcher(ctx context.Context, w *workshop) (search.Searcher, error) {
+	if f.Search != "" {
+		return f.openSearcher(ctx, w, f.Search)
 	}
-	if err := checkTopK(f.TopK, 1); err != nil {
-		return nil, nil, err
+	if f.denseFlags != (denseFlags{RerankDepth: f.RerankDepth}) {
+		return nil, usagef("the flags of dense search need --search")
 	}
-	return f.openSearcher(ctx, w, f.Search)
+	return nil, nil
 }
 
-func checkTopK(k, least int) error {
-	if k < least || k > service.MaxTopK {
-		return usagef("--top-k must be from %d to %d, not %d", least, service.MaxTopK, k)
-	}
-	return nil
-}
+var errNoSearch = usagef("give --search: an index's folder, a corpus file, or a /retrieve service")
 
-// checkSearchOutput refuses an output that is an input, or a file that is read from the source's folder.
-func checkSearchOutput(output, source string, others ...string) error {
+// filesOf returns the files that are read to search a source, and then some others.
+func filesOf(source string, others ...string) []string {
+	if source == "" {
+		return others
+	}
 	corpus, _ := collection.Files([]string{source}) // reading it will say what is wrong
-	for _, input := range slices.Concat(corpus, others, []string{filepath.Join(source, bm25.FileName), filepath.Join(source, dense.FileName)}) {
-		if sameFile(input, output) {
-			return usagef("--output would replace the input %s", output)
-		}
-	}
-	return nil
+	return slices.Concat(corpus, []string{filepath.Join(source, bm25.FileName), filepath.Join(source, dense.FileName)}, others)
 }
 
-// openSearch opens a service, an index or a corpus.
-func openSearch(ctx context.Context, w *workshop, source string) (search.Searcher, func(), error) {
+// openSearch opens a service, an index or a corpus, until the workshop closes.
+func openSearch(ctx context.Context, w *workshop, source string) (search.Searcher, error) {
 	if strings.Contains(source, "://") {
 		client, err := service.NewClient(source, w.kit.ClientOptions())
 		if err != nil {
-			return nil, nil, usageError{err}
+			return nil, usageError{err}
 		}
-		return client, func() { client.Close() }, nil
+		w.releases = append(w.releases, func() { client.Close() })
+		return client, nil
 	}
 	index, err := openIndex(ctx, w, source)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return index, index.Close, nil
+	w.releases = append(w.releases, index.Close)
+	return index, nil
 }
 
 // openIndex opens an index's folder, or else indexes a corpus in memory.

@@ -9,12 +9,11 @@ import (
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/bm25"
 	"github.com/assay/assay/internal/search/dense"
-	"github.com/assay/assay/internal/search/service"
 )
 
 // embedFlags say how passages and queries become vectors.
 type embedFlags struct {
-	Embedder      string `group:"Dense search:" placeholder:"NAME" help:"The recipe's model that embeds passages and queries."`
+	Embedder      string `group:"Dense search:" placeholder:"MODEL" help:"The recipe's model that embeds passages and queries."`
 	QueryPrefix   string `group:"Dense search:" placeholder:"TEXT" help:"What the embedder expects before a query, such as \"query: \". An index remembers it."`
 	PassagePrefix string `group:"Dense search:" placeholder:"TEXT" help:"The same for a passage."`
 }
@@ -23,8 +22,8 @@ type embedFlags struct {
 type denseFlags struct {
 	embedFlags
 	Hybrid      bool   `group:"Dense search:" help:"Fuse the embedder's ranking with that of BM25."`
-	Reranker    string `group:"Dense search:" placeholder:"NAME" help:"The recipe's model that reorders the best passages."`
-	RerankDepth int    `group:"Dense search:" default:"50" placeholder:"N" help:"How many passages it reorders (default: ${default})."`
+	Reranker    string `group:"Dense search:" placeholder:"MODEL" help:"The recipe's model that reorders the best passages."`
+	RerankDepth int    `group:"Dense search:" default:"50" placeholder:"N" range:"1..${max_top_k}" help:"How many passages it reorders."`
 }
 
 // embedder returns nil if the flags ask for none. It contacts nothing.
@@ -63,8 +62,6 @@ func (f *denseFlags) check(w *workshop) error {
 	switch {
 	case f.Hybrid && f.Embedder == "":
 		return usagef("--hybrid needs --embedder, to name the recipe's embedding model")
-	case f.Reranker != "" && (f.RerankDepth < 1 || f.RerankDepth > service.MaxTopK):
-		return usagef("--rerank-depth must be from 1 to %d", service.MaxTopK)
 	case f.Reranker != "":
 		if _, err := w.model("reranker", f.Reranker); err != nil {
 			return err
@@ -77,31 +74,25 @@ func (f *denseFlags) check(w *workshop) error {
 func (f *denseFlags) usesModels() bool { return f.Embedder+f.Reranker != "" }
 
 // openSearcher opens a source, and puts over it the models that the flags name.
-func (f *denseFlags) openSearcher(ctx context.Context, w *workshop, source string) (search.Searcher, func(), error) {
+func (f *denseFlags) openSearcher(ctx context.Context, w *workshop, source string) (search.Searcher, error) {
 	if err := f.check(w); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	plain, release, err := openSearch(ctx, w, source)
+	plain, err := openSearch(ctx, w, source)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	searcher, err := f.over(ctx, w, plain, source)
-	if err != nil {
-		release()
-		return nil, nil, err
-	}
-	return searcher, release, nil
+	return f.over(ctx, w, plain, source)
 }
 
 // searching does a command's work with a searcher. Plain search needs no store, so it makes none.
 func (f *denseFlags) searching(ctx context.Context, w *workshop, source string, work func(search.Searcher) error) error {
-	searcher, release, err := f.openSearcher(ctx, w, source)
+	searcher, err := f.openSearcher(ctx, w, source)
 	if ctx.Err() != nil && err != nil {
 		return errInterrupted
 	} else if err != nil {
 		return err
 	}
-	defer release()
 	if !f.usesModels() {
 		return work(searcher)
 	}
@@ -113,7 +104,7 @@ func (f *denseFlags) over(ctx context.Context, w *workshop, plain search.Searche
 	if !f.usesModels() {
 		return plain, nil
 	}
-	if err := w.openStore(ctx); err != nil {
+	if err := w.startCaching(ctx); err != nil {
 		return nil, err
 	}
 	searcher, err := f.retriever(ctx, w, plain, source)

@@ -106,8 +106,8 @@ func TestSearchPairs(t *testing.T) {
 	const pairs = "pairs --corpus corpus.tsv --queries queries.jsonl"
 	j.searches(0, `{"anchor":"the doctor","positive":"the physician came","negative_1":"the doctor of law","negative_2":"the river"}`, pairs+" --negatives 2")
 	j.searches(0, `"negative_1":"the doctor of law"}`, pairs+" -r recipe.yaml --embedder m")
-	j.searches(1, "found 3 of the 4 negatives", pairs+" --skip 3")
-	j.searches(2, "would replace", pairs+" -o corpus.tsv")
+	j.searches(1, "found 3 of the 4 negatives", pairs+" --skip-hardest 3")
+	j.searches(2, "would overwrite", pairs+" -o corpus.tsv")
 
 	// A grade of 0 is not relevant, so its passage may be a negative.
 	j.write("qrels", "q 0 1 1\nq 0 2 0\nq 0 9 1\n")

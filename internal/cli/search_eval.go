@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,41 +17,41 @@ import (
 )
 
 type searchEvalCommand struct {
-	Corpus    string `placeholder:"CORPUS|INDEX|URL" help:"What to search: a corpus file, an index's folder, or a /retrieve service."`
-	Queries   string `placeholder:"FILE" help:"The queries, with their relevant passages unless --qrels has those."`
-	Qrels     string `placeholder:"FILE" help:"Relevance judgements, in TREC's, Multi-CPR's or BEIR's form."`
-	RunFile   string `name:"run" placeholder:"FILE" help:"Measure this run in place of searching."`
+	Corpus  string `placeholder:"PATH|URL" reads:"" help:"What to search: an index's folder, a corpus file, or a /retrieve service."`
+	Queries string `placeholder:"FILE" reads:"" help:"The queries, with their relevant passages unless --qrels has those."`
+	qrelsFlag
+	RunFile   string `name:"trec-run" placeholder:"FILE" reads:"" help:"Measure this TREC run in place of searching."`
 	Distances bool   `help:"The run holds distances, so lower is better."`
-	TopK      int    `default:"100" placeholder:"N" help:"How deep to look; 1000 adds recall@1000 and hit@1000 (default: ${default})."`
+	TopK      int    `default:"100" placeholder:"N" range:"10..${max_top_k}" help:"How many passages a search returns."`
 	Output    string `short:"o" placeholder:"FILE" help:"Also write what was found, as a TREC run."`
-	JSON      bool   `help:"Print the figures as JSON."`
+	jsonFlag
 	workshopFlags
 	denseFlags
 }
 
 func (*searchEvalCommand) Help() string {
-	return `It prints nDCG, MRR, recall and hit rate as trec_eval computes them, with 95% intervals. A judged query for which nothing is found scores 0. One whose search fails is left out and counted, and the exit code is 3.
+	return `It prints nDCG, MRR, recall and hit rate as trec_eval computes them, with 95% intervals; --top-k 1000 adds recall@1000 and hit@1000. A judged query for which nothing is found scores 0. One whose search fails is left out and counted, and the exit code is 3.
 
 Examples:
 
   assay search eval --corpus corpus.jsonl --queries dev.jsonl --json
-  assay search eval --run run.txt --qrels qrels.dev.tsv`
+  assay search eval --trec-run run.txt --qrels qrels.dev.tsv`
 }
 
-func (c *searchEvalCommand) check() error {
+func (c *searchEvalCommand) checkFlags() error {
 	switch {
 	case (c.Corpus == "") == (c.RunFile == ""):
-		return usagef("give either --corpus, to search, or --run")
+		return usagef("give either --corpus, to search, or --trec-run")
 	case c.Queries == "" && (c.Corpus != "" || c.Qrels == ""):
-		return usagef("give --queries; with --run, --qrels will do")
+		return usagef("give --queries; with --trec-run, --qrels will do")
 	case c.RunFile != "" && (c.usesModels() || c.Hybrid):
-		return usagef("--run is measured as it stands; --embedder, --hybrid and --reranker go with --corpus")
+		return usagef("--trec-run is measured as it stands; --embedder, --hybrid and --reranker go with --corpus")
 	case c.Distances && c.RunFile == "":
-		return usagef("--distances describes --run")
+		return usagef("--distances describes --trec-run")
 	case c.Output != "" && (c.RunFile != "" || c.Output == standardStream):
-		return usagef("--output names a file for what a search of --corpus finds")
+		return usagef("-o names a file for what a search of --corpus finds")
 	}
-	return cmp.Or(checkSearchOutput(c.Output, c.Corpus, c.Queries, c.Qrels, c.Recipe), checkTopK(c.TopK, 10))
+	return checkOverwrite("-o", c.Output, filesOf(c.Corpus, c.Queries, c.Qrels, c.Recipe)...)
 }
 
 // A searchTrial is what is measured, by query id.
@@ -63,10 +62,7 @@ type searchTrial struct {
 	failures []error // of queries that are no longer in judged
 }
 
-func (c *searchEvalCommand) Run(ctx context.Context) (err error) {
-	if err := c.check(); err != nil {
-		return err
-	}
+func (c *searchEvalCommand) Run(ctx context.Context, w *workshop) error {
 	t := &searchTrial{judged: map[string]measure.Grades{}, rankings: map[string][]string{}}
 	queries, err := c.judgedQueries(t)
 	if err != nil {
@@ -75,7 +71,7 @@ func (c *searchEvalCommand) Run(ctx context.Context) (err error) {
 	if c.RunFile != "" {
 		err = c.readRun(t)
 	} else {
-		err = c.search(ctx, t, queries)
+		err = c.searching(ctx, w, c.Corpus, func(searcher search.Searcher) error { return c.ask(ctx, w, searcher, t, queries) })
 	}
 	if err != nil {
 		return err
@@ -122,15 +118,6 @@ func (c *searchEvalCommand) readRun(t *searchTrial) error {
 		fmt.Fprintln(os.Stderr, "Every query's worst passage comes first in this run. Give --distances if, and only if, it holds distances or ranks.")
 	}
 	return nil
-}
-
-func (c *searchEvalCommand) search(ctx context.Context, t *searchTrial, queries []collection.Query) error {
-	w, err := c.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
-	return c.searching(ctx, w, c.Corpus, func(searcher search.Searcher) error { return c.ask(ctx, w, searcher, t, queries) })
 }
 
 // ask puts the queries to a searcher, and writes the run if that is wanted.
@@ -201,11 +188,7 @@ func (c *searchEvalCommand) report(t *searchTrial) (err error) {
 		figures[m.String()], intervals[m.String()] = mean, [2]float64{low, high}
 		fmt.Fprintf(&table, "%-12s %.4f  %.4f to %.4f\n", m, mean, low, high)
 	}
-	if c.JSON {
-		err = writeJSONLine(os.Stdout, figures)
-	} else {
-		_, err = os.Stdout.WriteString(table.String())
-	}
+	err = conclude(os.Stdout, described{figures, table.String()}, c.JSON, false)
 	if found, _, _ := (measure.Metric{Kind: "hit", K: c.TopK}).Mean(t.rankings, t.judged); found == 0 {
 		fmt.Fprintln(os.Stderr, "No query found a relevant passage. Check that the judgements use the same ids as the queries and the passages.")
 	}

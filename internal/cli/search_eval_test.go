@@ -54,17 +54,17 @@ func TestSearchReplacesNoInput(t *testing.T) {
 	j.searches(0, "", "index corpus.tsv -o index")
 	for _, command := range []string{"eval", "pairs"} {
 		for _, flags := range []string{"--corpus index -o index/bm25", "--corpus . -o corpus.tsv", "--corpus index -r recipe.yaml -o recipe.yaml"} {
-			j.searches(2, "would replace", command+" --queries queries.tsv --qrels qrels "+flags)
+			j.searches(2, "would overwrite", command+" --queries queries.tsv --qrels qrels "+flags)
 		}
 	}
 }
 
 func TestSearchEvalDoubtsARun(t *testing.T) {
 	j := searchEvalJob(t)
-	const eval = "eval --run run --qrels qrels"
+	const eval = "eval --trec-run run --qrels qrels"
 	j.write("run", "a\t1\t1\na\t2\t2\n") // ranks, as MS MARCO writes them
 	j.searches(0, "worst passage comes first", eval)
-	if _, errs := j.run(0, "search", "eval", "--run", "run", "--qrels", "qrels", "--distances"); errs != "" {
+	if _, errs := j.run(0, "search", "eval", "--trec-run", "run", "--qrels", "qrels", "--distances"); errs != "" {
 		t.Errorf("with --distances: %s", errs)
 	}
 	j.write("run", "A\t1\t1\n")

@@ -13,8 +13,8 @@ import (
 )
 
 type searchIndexCommand struct {
-	Corpus []string `arg:"" sep:"none" help:"The files of passages, or a folder with files named corpus*."`
-	Output string   `short:"o" required:"" placeholder:"FOLDER" help:"Where to keep the index. One that is there is replaced."`
+	Corpus []string `arg:"" sep:"none" reads:"" help:"The files of passages, or a folder with files named corpus*."`
+	Output string   `short:"o" required:"" placeholder:"DIR" help:"Where to keep the index. One that is there is replaced."`
 	workshopFlags
 	embedFlags
 }
@@ -27,12 +27,14 @@ Example:
   assay search index corpus.jsonl -o index`
 }
 
-func (c *searchIndexCommand) Run(ctx context.Context) error {
-	w, err := c.open()
-	defer w.close()
-	if err != nil {
-		return err
+func (c *searchIndexCommand) checkFlags() error {
+	if c.Output == standardStream {
+		return usagef("-o -: want a folder, for the index")
 	}
+	return nil
+}
+
+func (c *searchIndexCommand) Run(ctx context.Context, w *workshop) error {
 	embedder, err := c.embedder(w)
 	if err != nil {
 		return err
@@ -50,10 +52,9 @@ func (c *searchIndexCommand) write(ctx context.Context, w *workshop, embedder *d
 		defer os.Remove(c.Output) // which fails unless it is empty
 	}
 	if err := os.MkdirAll(c.Output, 0o777); err != nil {
-		return 0, usagef("--output must name a folder: %w", err)
+		return 0, usagef("-o %s: want a folder: %w", c.Output, err)
 	}
 	indexName, vectorsName := filepath.Join(c.Output, bm25.FileName), filepath.Join(c.Output, dense.FileName)
-	removePartials(indexName)
 	removePartials(vectorsName)
 	out, err := createOutput(indexName)
 	if err != nil {

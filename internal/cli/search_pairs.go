@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/assay/assay/internal/llm"
@@ -15,17 +14,16 @@ import (
 	"github.com/assay/assay/internal/search/collection"
 	"github.com/assay/assay/internal/search/dense"
 	"github.com/assay/assay/internal/search/pairs"
-	"github.com/assay/assay/internal/search/service"
 	"github.com/assay/assay/internal/slots"
 )
 
 type searchPairsCommand struct {
-	Corpus    string `required:"" placeholder:"CORPUS|INDEX" help:"The passages: a corpus file, or an index's folder."`
-	Queries   string `required:"" placeholder:"FILE" help:"The training queries, with their relevant passages unless --qrels has those."`
-	Qrels     string `placeholder:"FILE" help:"Relevance judgements, in TREC's, Multi-CPR's or BEIR's form."`
-	Output    string `short:"o" default:"-" placeholder:"FILE" help:"Write the rows here, not to standard output."`
-	Negatives int    `default:"1" placeholder:"N" help:"The hard negatives in each row (default: ${default})."`
-	Skip      int    `placeholder:"N" help:"Pass over this many of the hardest, which may be relevant but unjudged."`
+	Corpus  string `required:"" placeholder:"PATH" reads:"" help:"The passages: a corpus file, or an index's folder."`
+	Queries string `required:"" placeholder:"FILE" reads:"" help:"The queries, with their relevant passages unless --qrels has those."`
+	qrelsFlag
+	Negatives   int `default:"1" placeholder:"N" range:"0..${max_top_k}" help:"The hard negatives in each row."`
+	SkipHardest int `placeholder:"N" range:"0..${max_top_k}" help:"Pass over this many of the hardest, which may be relevant but unjudged."`
+	rowsFlags
 	workshopFlags
 	denseFlags
 }
@@ -38,18 +36,11 @@ Example:
   assay search pairs --corpus index --queries train.query.txt --qrels qrels.train.tsv --negatives 7 -o pairs.jsonl`
 }
 
-func (c *searchPairsCommand) Run(ctx context.Context) error {
-	if min(c.Negatives, c.Skip) < 0 || max(c.Negatives, c.Skip) > service.MaxTopK {
-		return usagef("--negatives and --skip must be from 0 to %d", service.MaxTopK)
-	}
-	if err := checkSearchOutput(c.Output, c.Corpus, c.Queries, c.Qrels, c.Recipe); err != nil {
-		return err
-	}
-	w, err := c.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
+func (c *searchPairsCommand) checkFlags() error {
+	return c.checkRows(filesOf(c.Corpus, c.Queries, c.Qrels, c.Recipe)...)
+}
+
+func (c *searchPairsCommand) Run(ctx context.Context, w *workshop) error {
 	if err := c.check(w); err != nil {
 		return err
 	}
@@ -60,7 +51,7 @@ func (c *searchPairsCommand) Run(ctx context.Context) error {
 	if queries = slices.DeleteFunc(queries, func(q collection.Query) bool { return len(relevantIDs(q)) == 0 }); len(queries) == 0 {
 		return usagef("no query in %s has a relevant passage; give --qrels, or list each one's under `relevant`", c.Queries)
 	}
-	out, err := createOutput(c.Output)
+	out, err := c.createRows(c.Quiet)
 	if err != nil {
 		return err
 	}
@@ -72,28 +63,17 @@ func (c *searchPairsCommand) Run(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	if export.rows == 0 {
-		return fmt.Errorf("there are no rows to write; %w", export.firstLoss)
+	if export.Rows == 0 {
+		return fmt.Errorf("there are no rows to write; %s", export.FirstError)
 	}
-	if err := out.commit(); err != nil {
-		return err
-	}
-	if !c.Quiet {
-		fmt.Fprintf(os.Stderr, "Wrote %s.\n", prose.Count(export.rows, "row"))
-	}
-	if export.lost > 0 {
-		fmt.Fprintf(os.Stderr, "Left out %s. The first: %s\n", prose.Count(export.lost, "row"), prose.Printable(export.firstLoss.Error()))
-		return errIncomplete
-	}
-	return nil
+	return out.deliver(&export, export.Missing > 0)
 }
 
 func (c *searchPairsCommand) export(ctx context.Context, w *workshop, x *pairExport, queries []collection.Query, out io.Writer) error {
-	plain, release, err := openSearch(ctx, w, c.Corpus)
+	plain, err := openSearch(ctx, w, c.Corpus)
 	if err != nil {
 		return err
 	}
-	defer release()
 	corpus, ok := plain.(dense.Corpus)
 	if !ok {
 		return usagef("--corpus must be a corpus file or an index, since a service cannot fetch a passage by its id")
@@ -102,7 +82,7 @@ func (c *searchPairsCommand) export(ctx context.Context, w *workshop, x *pairExp
 		return err
 	}
 	work := func() (err error) {
-		x.miner = pairs.Miner{Negatives: c.Negatives, Skip: c.Skip}
+		x.miner = pairs.Miner{Negatives: c.Negatives, Skip: c.SkipHardest}
 		if x.miner.Searcher, err = c.over(ctx, w, plain, c.Corpus); err != nil {
 			return err
 		}
@@ -139,17 +119,27 @@ func relevantPassages(corpus dense.Corpus, queries []collection.Query) (map[stri
 	return found, nil
 }
 
-// A pairExport writes rows, and counts those that could not be made.
+// A pairExport writes rows, and counts those that could not be made. It is what `assay search pairs --json` prints.
 type pairExport struct {
-	miner      pairs.Miner
-	passages   map[string]search.Passage
-	rows, lost int
-	firstLoss  error
+	Rows       int    `json:"rows"`
+	Missing    int    `json:"missing"`
+	FirstError string `json:"first_error,omitempty"`
+
+	miner    pairs.Miner
+	passages map[string]search.Passage
+}
+
+func (x *pairExport) String() string {
+	text := prose.Count(x.Rows, "row") + "\n"
+	if x.Missing > 0 {
+		text += fmt.Sprintf("Left out %s. The first: %s\n", prose.Count(x.Missing, "row"), prose.Printable(x.FirstError))
+	}
+	return text
 }
 
 func (x *pairExport) lose(rows int, q collection.Query, cause error) {
-	if x.lost += rows; x.firstLoss == nil {
-		x.firstLoss = fmt.Errorf("query %s: %w", q.ID, cause)
+	if x.Missing += rows; x.FirstError == "" {
+		x.FirstError = fmt.Sprintf("query %s: %v", q.ID, cause)
 	}
 }
 
@@ -187,7 +177,7 @@ func (x *pairExport) write(ctx context.Context, out io.Writer, queries []collect
 		}
 		var lines []byte
 		for i, m := range results {
-			if x.rows += len(m.rows); m.loss != nil {
+			if x.Rows += len(m.rows); m.loss != nil {
 				x.lose(len(positives[i]), batch[i], m.loss)
 			}
 			for _, row := range m.rows {

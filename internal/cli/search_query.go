@@ -11,29 +11,23 @@ import (
 )
 
 type searchQueryCommand struct {
-	Source string   `arg:"" help:"An index's folder, a corpus file, or the URL of a /retrieve service."`
-	Query  []string `arg:"" sep:"none" help:"What to look for."`
-	TopK   int      `default:"10" placeholder:"N" help:"How many passages to print (default: ${default})."`
-	JSON   bool     `help:"Print each passage whole, as a line of JSON."`
+	Source   string   `arg:"" reads:"" help:"An index's folder, a corpus file, or the URL of a /retrieve service."`
+	Query    []string `arg:"" sep:"none" help:"What to look for."`
+	topKFlag `set:"top_k=10"`
+	jsonFlag
 	workshopFlags
 	denseFlags
 }
 
 func (*searchQueryCommand) Help() string {
-	return `Example:
+	return `With --json, each passage is printed whole, as a line.
+
+Example:
 
   assay search query index "who founded the American Psychological Association" --top-k 3`
 }
 
-func (c *searchQueryCommand) Run(ctx context.Context) error {
-	if err := checkTopK(c.TopK, 1); err != nil {
-		return err
-	}
-	w, err := c.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
+func (c *searchQueryCommand) Run(ctx context.Context, w *workshop) error {
 	return c.searching(ctx, w, c.Source, func(searcher search.Searcher) error {
 		hits, err := searcher.Search(ctx, strings.Join(c.Query, " "), c.TopK)
 		if err != nil {

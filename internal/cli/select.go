@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -14,17 +13,16 @@ import (
 )
 
 type selectCommand struct {
-	Input  []string `arg:"" help:"Rollouts, with labels or without; - is standard input."`
-	Recipe string   `short:"r" required:"" placeholder:"FILE|NAME" help:"A recipe file, or a name from \"assay recipes\"."`
-	Method string   `placeholder:"score|knockout" help:"How to find the best (default: knockout for a pairwise judge, otherwise score)."`
-	N      int      `short:"n" name:"best-of" placeholder:"N" help:"Choose among the first N responses of each group (default: all)."`
-	Output string   `short:"o" placeholder:"FILE" help:"Write the picks here as JSON Lines; - is standard output, even on a terminal."`
-	JSON   bool     `help:"Print the summary as JSON, in place of the picks."`
+	Input []string `arg:"" sep:"none" reads:"-" help:"Rollouts, with labels or without; - is standard input."`
+	recipeFlag
+	Method string `placeholder:"METHOD" oneof:"score,knockout" help:"How to find the best. Without it, knockout for a pairwise judge, and otherwise score."`
+	N      int    `short:"n" name:"best-of" placeholder:"N" range:"1.." help:"Choose among the first N responses of each group. Without it, among all."`
+	rowsFlags
 	labelledFlags
 }
 
 func (*selectCommand) Help() string {
-	return `Picks go to standard output when it is piped. A terminal gets only the summary, which sets them beside first, random, majority and oracle picks where there are labels. Exit codes are those of "assay score".
+	return `Each row is a pick. The summary sets them beside first, random, majority and oracle picks where there are labels.
 
 Examples:
 
@@ -33,10 +31,7 @@ Examples:
 }
 
 func (c *selectCommand) Run(ctx context.Context) error {
-	if err := c.check(); err != nil {
-		return err
-	}
-	out, err := createOutput(cmp.Or(c.Output, standardStream))
+	out, err := c.createRows(c.Quiet)
 	if err != nil {
 		return err
 	}
@@ -55,60 +50,16 @@ func (c *selectCommand) Run(ctx context.Context) error {
 			return err
 		}
 		selection.Recipe = c.Recipe
-		return c.deliver(selection, out)
+		buffered := bufio.NewWriter(out)
+		if err := cmp.Or(writeJSONLines(buffered, selection.Picks), buffered.Flush()); err != nil {
+			return err
+		}
+		return out.deliver(described{selection, selectSummary(selection)}, !selection.Complete())
 	})
 }
 
-func (c *selectCommand) check() error {
-	switch {
-	case !slices.Contains([]eval.Method{"", eval.ByScore, eval.ByKnockout}, eval.Method(c.Method)):
-		return usagef("--method %s: want score or knockout", c.Method)
-	case c.N < 0:
-		return usagef("--best-of is %d; give 1 or more", c.N)
-	case c.JSON && c.Output == standardStream:
-		return usagef("--json takes standard output; give -o a file")
-	}
-	for _, input := range c.Input {
-		if err := (&scoreCommand{Input: input, Recipe: c.Recipe, Output: c.Output}).checkOutput(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *selectCommand) deliver(s *eval.Selection, out *output) error {
-	atTerminal := isTerminal(os.Stdout) && c.Output != standardStream
-	written := c.Output != "" || !atTerminal && !c.JSON
-	if written {
-		w := bufio.NewWriter(out)
-		for _, pick := range s.Picks {
-			if err := writeJSONLine(w, pick); err != nil {
-				return err
-			}
-		}
-		if err := w.Flush(); err != nil {
-			return err
-		}
-	}
-	if err := out.commit(); err != nil {
-		return err
-	}
-	switch {
-	case c.JSON:
-		if err := writeJSONLine(os.Stdout, s); err != nil {
-			return err
-		}
-	case !written:
-		fmt.Print(selectSummary(s), "\nAdd -o FILE, or a pipe, for the picks.\n")
-	case atTerminal:
-		fmt.Print(selectSummary(s))
-	default:
-		fmt.Fprint(os.Stderr, selectSummary(s))
-	}
-	if !s.Complete() {
-		return errIncomplete
-	}
-	return nil
+func (c *selectCommand) checkFlags() error {
+	return c.checkRows(slices.Concat(c.Input, []string{c.Recipe})...)
 }
 
 func selectSummary(s *eval.Selection) string {

@@ -59,7 +59,7 @@ func (r replica) step(n int) string {
 
 const stepCalls, inFlight = 120, 8
 
-func complete(reply string) bool { return strings.Count(reply, `"kept":true`) == stepCalls }
+func allKept(reply string) bool { return strings.Count(reply, `"kept":true`) == stepCalls }
 
 // tripwire returns a judge that counts its calls, and calls trip, if set, from the call with that number.
 func tripwire() (judge *mock.Server, calls *atomic.Int32, at func(n int32, trip func())) {
@@ -82,11 +82,11 @@ func TestReplicasOnPostgreSQL(t *testing.T) {
 	a, b := j.serve("--store", database.URL), j.serve("--store", database.URL)
 
 	at(60, func() { _ = a.Process.Kill() })
-	if reply := a.step(1); complete(reply) {
+	if reply := a.step(1); allKept(reply) {
 		t.Fatal("the killed replica answered")
 	}
 	reply := b.step(1)
-	if repeated := calls.Load() - stepCalls; !complete(reply) || repeated > inFlight {
+	if repeated := calls.Load() - stepCalls; !allKept(reply) || repeated > inFlight {
 		t.Errorf("%d calls were repeated for %.300s", repeated, reply)
 	}
 	before := calls.Load()
@@ -95,7 +95,7 @@ func TestReplicasOnPostgreSQL(t *testing.T) {
 	}
 
 	at(before+60, database.Restart)
-	if reply := b.step(2); !complete(reply) || calls.Load() != before+stepCalls {
+	if reply := b.step(2); !allKept(reply) || calls.Load() != before+stepCalls {
 		t.Errorf("across a restart of the database, %d calls for %.300s", calls.Load()-before, reply)
 	}
 	if results, _ := j.run(0, "runs", "show", "shared", "--results", "--store", database.URL); strings.Count(results, `"kept":true`) != 2*stepCalls {
@@ -115,7 +115,7 @@ func TestServeStopsCleanly(t *testing.T) {
 	}
 	r := j.serve()
 	at(20, func() { _ = r.Process.Signal(syscall.SIGTERM) })
-	if reply := r.step(1); !complete(reply) || r.Wait() != nil {
+	if reply := r.step(1); !allKept(reply) || r.Wait() != nil {
 		t.Errorf("after SIGTERM: %v, %.300s", r.ProcessState, reply)
 	}
 }

@@ -14,12 +14,12 @@ import (
 type skillCommand struct {
 	Check   skillCheckCommand   `cmd:"" help:"Validate a skill's folder."`
 	Init    skillInitCommand    `cmd:"" help:"Start a judging skill from a built-in one."`
-	Distill skillDistillCommand `cmd:"" aliases:"distil" help:"Improve a skill from traces, or from tasks that an agent attempts."`
+	Distill skillDistillCommand `cmd:"" help:"Improve a skill from traces, or from tasks that an agent attempts."`
 }
 
 type skillCheckCommand struct {
-	Skill string `arg:"" help:"A skill's folder or zip file, or a built-in skill's name."`
-	JSON  bool   `help:"Print the findings as JSON."`
+	Skill string `arg:"" placeholder:"PATH|NAME" hint:"general-judge,instruction-judge" help:"A skill's folder or zip file, or a built-in skill's name."`
+	jsonFlag
 }
 
 func (*skillCheckCommand) Help() string {
@@ -72,8 +72,8 @@ func (c *skillCheckCommand) Run() error {
 }
 
 type skillInitCommand struct {
-	Dir  string `arg:"" help:"The new folder. Its name becomes the skill's."`
-	From string `default:"general-judge" placeholder:"SKILL" help:"The skill to copy: general-judge, instruction-judge, a folder or a zip file (default: ${default})."`
+	Dir  string `arg:"" placeholder:"DIR" help:"The new folder. Its name becomes the skill's."`
+	From string `default:"general-judge" placeholder:"PATH|NAME" hint:"general-judge,instruction-judge" help:"The skill to copy: general-judge, instruction-judge, a folder or a zip file."`
 }
 
 func (*skillInitCommand) Help() string {

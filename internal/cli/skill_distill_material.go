@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/skill"
 	"github.com/assay/assay/internal/skill/distill"
-	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/trajectory"
 )
 
@@ -34,16 +31,14 @@ type distilMaterial struct {
 
 func (m *distilMaterial) read(ctx context.Context, w *workshop, d *distill.Distiller) error {
 	if len(m.Traces) == 0 && m.FromRun == "" && m.Tasks == "" {
-		return usagef("there is nothing to learn from; give --traces, --run, --tasks or --pairs")
+		return usagef("there is nothing to learn from; give --traces, --from-run, --tasks or --pairs")
 	}
 	if len(m.Traces) > 0 || m.FromRun != "" {
 		set, err := m.readTraces(ctx)
 		if err != nil {
 			return err
 		}
-		for _, note := range set.Notes {
-			fmt.Fprintln(os.Stderr, "Note:", prose.Printable(note))
-		}
+		printNotes(set.Notes...)
 		for _, t := range set.Trajectories {
 			m.episodes = append(m.episodes, distill.Episode{Trajectory: t})
 		}
@@ -61,7 +56,7 @@ func (m *distilMaterial) read(ctx context.Context, w *workshop, d *distill.Disti
 		return nil
 	}
 	if m.held = distill.Unseen(tasks, m.episodes); len(m.held) < len(tasks) {
-		fmt.Fprintf(os.Stderr, "Note: %s left out of the comparison, since a trace has the same prompt\n", prose.Count(len(tasks)-len(m.held), "task"))
+		printNotes(prose.Count(len(tasks)-len(m.held), "task") + " left out of the comparison, since a trace has the same prompt")
 	}
 	return nil
 }
@@ -69,20 +64,13 @@ func (m *distilMaterial) read(ctx context.Context, w *workshop, d *distill.Disti
 func (m *distilMaterial) readTraces(ctx context.Context) (*trajectory.Set, error) {
 	opts := trajectory.Options{Outcomes: m.Outcomes, Threshold: m.Threshold}
 	if m.FromRun == "" {
-		set, err := trajectory.Read(m.Traces, opts)
-		return set, noSuchFile("traces", err)
+		return trajectory.Read(m.Traces, opts)
 	}
-	s, err := (&runsCommand{Store: m.Store}).open(ctx)
+	s, run, err := m.openRun(ctx, m.FromRun)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	run, err := s.Run(ctx, m.FromRun)
-	if errors.Is(err, store.ErrNoRun) {
-		return nil, usagef("there is no run %s; `assay runs` lists them", m.FromRun)
-	} else if err != nil {
-		return nil, err
-	}
 	return trajectory.ReadRun(m.FromRun, s.Rows(ctx, run), opts)
 }
 
@@ -102,14 +90,14 @@ func (m *distilMaterial) readTasks(ctx context.Context, w *workshop, d *distill.
 			return nil, usagef("the reward %s compares rollouts, and a task gets one; use a recipe that scores each alone", r.Name)
 		}
 	}
-	opts, err := (&inputFlags{Map: m.Map}).options(m.engine.NeedsReference())
+	opts, err := m.Reading.options(m.engine.NeedsReference())
 	if err != nil {
 		return nil, err
 	}
 	tasks, rejected, err := distill.ReadTasks(ctx, m.Tasks, opts, posers)
 	switch {
 	case err != nil:
-		return nil, noSuchFile("tasks", err)
+		return nil, err
 	case len(tasks) == 0 && len(rejected) > 0:
 		return nil, fmt.Errorf("no task can be used; the first: %s", rejected[0])
 	case len(tasks) == 0:

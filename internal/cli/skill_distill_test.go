@@ -119,7 +119,7 @@ func TestDistillFromAStoredRun(t *testing.T) {
 	j := newTutorial(t, tutor(nil))
 	j.write("rows.jsonl", `{"id": "q", "prompt": "6 × 7?", "reference": "42", "responses": ["\\boxed{42}", "\\boxed{41}"]}`)
 	j.run(0, "--run", "first")
-	j.distils(0, "2: 1 skipped, 1 unverified", "--run first -o out")
+	j.distils(0, "2: 1 skipped, 1 unverified", "--from-run first -o out")
 }
 
 func TestDistillRefusesBeforeAsking(t *testing.T) {
@@ -153,9 +153,9 @@ func TestDistillRefusesBeforeAsking(t *testing.T) {
 		"sums -r pairwise.yaml -o out --tasks tasks.jsonl":        "compares rollouts",
 		"sums --store sums/.assay" + usual:                        "inside the skill",
 		"sums --store out/calls" + usual:                          "must stay empty",
-		"sums --traces tasks.jsonl --outcomes gone.csv" + usual:   "--outcomes: ",
-		"sums --batch 1" + usual:                                  "give 2 to 256",
-		"sums --holdout 1" + usual:                                "from 0 to below 1",
+		"sums --traces tasks.jsonl --outcomes gone.csv" + usual:   "--outcomes gone.csv: no such",
+		"sums --merge-size 1" + usual:                             "want 2 to 256",
+		"sums --holdout 1" + usual:                                "want less than 1",
 		"sums --signal all" + usual:                               "error, success or combined",
 		"My_Sums --create Sums" + usual:                           "lower-case",
 		"leaky" + usual:                                           "leaves the skill",

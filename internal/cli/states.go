@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/server"
 )
 
 // Only a run that is recorded or served keeps its adaptive weights in the store,
@@ -41,4 +43,23 @@ func (c *servedCache) AdvanceState(ctx context.Context, run string, step int64, 
 		return errors.ErrUnsupported
 	}
 	return retriable(c.store.AdvanceState(ctx, run, step, next))
+}
+
+// A servedCache marks its failures as ones that a client should retry.
+type servedCache struct{ recording }
+
+func (c *servedCache) Get(ctx context.Context, key [32]byte) ([]byte, bool, error) {
+	reply, found, err := c.recording.Get(ctx, key)
+	return reply, found, retriable(err)
+}
+
+func (c *servedCache) Put(ctx context.Context, key [32]byte, reply []byte) error {
+	return retriable(c.recording.Put(ctx, key, reply))
+}
+
+func retriable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", server.ErrStore, err)
 }

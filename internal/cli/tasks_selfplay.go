@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,23 +18,24 @@ import (
 )
 
 type selfplayCommand struct {
-	Answers   string  `arg:"" help:"A file of answers that want questions, with the column answer."`
-	Output    string  `short:"o" required:"" placeholder:"FILE" help:"Write both roles' groups here, as assay score takes them; - is standard output."`
+	Answers string `arg:"" reads:"-" help:"Answers that want questions, in the column answer; - is standard input."`
+	rowsFlags
 	Pool      string  `placeholder:"FILE" help:"Keep the accepted questions here, from one run to the next."`
-	Step      int64   `default:"0" placeholder:"N" help:"The first training step to play (default: ${default})."`
-	Steps     int64   `default:"1" placeholder:"N" help:"How many steps to play (default: ${default})."`
-	Batch     int     `default:"256" placeholder:"N" help:"The answers in a step (default: ${default})."`
-	Solvers   int     `default:"5" placeholder:"N" help:"The attempts at each question (default: ${default})."`
-	Turns     int     `default:"10" placeholder:"N" help:"The model calls in a rollout before it must finish (default: ${default})."`
-	MaxSolved float64 `default:"1" placeholder:"SHARE" help:"Prefer to reuse questions that were solved no more often than this (default: ${default})."`
-	Seed      int     `default:"0" placeholder:"N" help:"Decides the batches, the samples and the draws (default: ${default})."`
-	JSON      bool    `help:"Print the summary as JSON."`
+	Step      int64   `default:"0" placeholder:"N" range:"0..1000000000000" help:"The first training step to play."`
+	Steps     int64   `default:"1" placeholder:"N" range:"1..1000000" help:"How many steps to play."`
+	Batch     int     `default:"256" placeholder:"N" range:"1..4096" help:"The answers in a step."`
+	Solvers   int     `default:"5" placeholder:"N" range:"1..64" help:"The attempts at each question."`
+	MaxSolved float64 `default:"1" placeholder:"SHARE" range:"0..1" help:"Prefer to reuse questions that were solved no more often than this."`
 	searchFlags
-	workshopFlags
+	turnsFlag
+	maxTokensFlag
+	seedFlag
+	modelFlag
+	scoringFlags `set:"recipe=selfplay"`
 }
 
 func (*selfplayCommand) Help() string {
-	return `The model searches to build a question for each answer. Rules and a reader reject the unsound ones, and the model then tries to solve the rest. No weights change: a trainer takes the groups. The recipe is selfplay unless you name another, and exit codes are those of assay score.
+	return `The model searches to build a question for each answer. Rules and a reader reject the unsound ones, and the model then tries to solve the rest. No weights change: a trainer takes the groups. Each row is a group of one role.
 
 Examples:
 
@@ -43,17 +43,8 @@ Examples:
   assay tasks selfplay answers.jsonl --search index --step 7 --pool pool.jsonl -o step7.jsonl`
 }
 
-func (c *selfplayCommand) Run(ctx context.Context) error {
-	c.Recipe = cmp.Or(c.Recipe, "selfplay")
-	if err := c.checkFlags(); err != nil {
-		return err
-	}
-	w, err := c.workshopFlags.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
-	game := &selfplay.Game{Agent: seek.Options{TopK: c.TopK, Turns: c.Turns}, Batch: c.Batch, Solvers: c.Solvers, Seed: c.Seed, MaxSolved: c.MaxSolved, Stage: w.stage}
+func (c *selfplayCommand) Run(ctx context.Context, w *workshop) error {
+	game := &selfplay.Game{Agent: seek.Options{TopK: c.TopK, Turns: c.Turns, MaxTokens: c.MaxTokens}, Batch: c.Batch, Solvers: c.Solvers, Seed: c.Seed, MaxSolved: c.MaxSolved, Stage: w.stage}
 	var proposers, solvers int
 	e, err := w.engine(func(_ string, s reward.Settings) error {
 		switch s := s.(type) {
@@ -75,66 +66,42 @@ func (c *selfplayCommand) Run(ctx context.Context) error {
 		return err
 	}
 	var report selfplayReport
-	if report.Rejected, err = c.read(game); err != nil {
+	if err := c.read(game, &report.Rejected); err != nil {
 		return err
 	}
-	if err := c.play(ctx, w, game, &report); err != nil {
-		return err
-	}
-	return c.print(&report)
+	return c.play(ctx, w, game, &report)
 }
 
 func (c *selfplayCommand) checkFlags() error {
-	for _, flag := range []struct {
-		name               string
-		value, least, most int64
-	}{
-		{"step", c.Step, 0, 1 << 40},
-		{"steps", c.Steps, 1, 1_000_000},
-		{"batch", int64(c.Batch), 1, 4096},
-		{"solvers", int64(c.Solvers), 1, 64},
-		{"turns", int64(c.Turns), 1, 100},
-	} {
-		if flag.value < flag.least || flag.value > flag.most {
-			return usagef("--%s must be from %d to %d", flag.name, flag.least, flag.most)
-		}
+	inputs := filesOf(c.Search, c.Answers, c.Recipe)
+	switch {
+	case c.Search == "":
+		return errNoSearch
+	case c.Pool == standardStream || c.Pool != "" && (filepath.Clean(c.Pool) == filepath.Clean(c.Output) || sameFile(c.Pool, cmp.Or(c.Output, standardStream))):
+		return usagef("--pool %s: want a file of its own", c.Pool)
 	}
-	if !(c.MaxSolved >= 0 && c.MaxSolved <= 1) {
-		return usagef("--max-solved must be from 0 to 1")
-	}
-	if c.Pool == standardStream || c.Pool != "" && (filepath.Clean(c.Pool) == filepath.Clean(c.Output) || sameFile(c.Pool, c.Output)) {
-		return usagef("the pool needs a file of its own; give --pool another")
-	}
-	for _, output := range []string{c.Output, cmp.Or(c.Pool, os.DevNull)} {
-		if sameFile(c.Search, output) {
-			return usagef("%s would overwrite the corpus; name another file", output)
-		}
-		if err := (&scoreCommand{Input: c.Answers, Recipe: c.Recipe, Output: output}).checkOutput(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(c.checkRows(inputs...), checkJSONLines("--pool", c.Pool, inputs...))
 }
 
-// read gives the game its targets and its pool, and returns why it left out any row.
-func (c *selfplayCommand) read(game *selfplay.Game) (rejected []string, err error) {
-	switch game.Targets, rejected, err = selfplay.ReadTargets(c.Answers); {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, usagef("%s: no such file; give a file of answers", c.Answers)
+// read gives the game its targets and its pool.
+func (c *selfplayCommand) read(game *selfplay.Game, rejected *failures) (err error) {
+	var unusable []string
+	game.Targets, unusable, err = selfplay.ReadTargets(c.Answers)
+	for _, why := range unusable {
+		rejected.addRow(errors.New(why))
+	}
+	switch {
 	case err != nil:
-		return nil, err
-	case len(game.Targets) == 0 && len(rejected) > 0:
-		return nil, fmt.Errorf("no row of %s can be used; the first: %s", c.Answers, rejected[0])
 	case len(game.Targets) == 0:
-		return nil, fmt.Errorf("%s holds no answers", c.Answers)
+		err = nothingIn(c.Answers, *rejected)
 	case c.Pool != "":
 		game.Pool, err = selfplay.ReadPool(c.Pool)
 	}
-	return rejected, err
+	return err
 }
 
 func (c *selfplayCommand) play(ctx context.Context, w *workshop, game *selfplay.Game, report *selfplayReport) error {
-	out, err := createOutput(c.Output)
+	out, err := c.createRows(c.Quiet)
 	if err != nil {
 		return err
 	}
@@ -144,19 +111,17 @@ func (c *selfplayCommand) play(ctx context.Context, w *workshop, game *selfplay.
 		return err
 	}
 	defer pool.discard()
-	searcher, closeSearcher, err := c.searchFlags.open(ctx, w)
-	if err != nil {
+	if game.Agent.Searcher, err = c.searcher(ctx, w); err != nil {
 		return err
 	}
-	defer closeSearcher()
-	game.Agent.Searcher = searcher
+	incomplete := len(report.Rejected) > 0
 	if err := w.run(ctx, func() error {
 		for step := c.Step; step < c.Step+c.Steps; step++ {
 			groups, summary, err := game.Play(ctx, step)
 			if err != nil {
 				return err
 			}
-			report.Steps = append(report.Steps, summary)
+			report.Steps, incomplete = append(report.Steps, summary), incomplete || len(summary.Missing) > 0
 			if err := writeJSONLines(out, groups); err != nil {
 				return err
 			}
@@ -171,27 +136,16 @@ func (c *selfplayCommand) play(ctx context.Context, w *workshop, game *selfplay.
 	if err := out.commit(); err != nil {
 		return err
 	}
-	return pool.commit()
-}
-
-func writeJSONLines[T any](out *output, rows []T) error {
-	for _, row := range rows {
-		if err := writeJSONLine(out, row); err != nil {
-			return err
-		}
+	if err := pool.commit(); err != nil {
+		return err
 	}
-	return nil
+	return out.conclude(report, incomplete)
 }
 
 // A selfplayReport is what `assay tasks selfplay --json` prints.
 type selfplayReport struct {
 	Steps    []selfplay.Summary `json:"steps"`
-	Rejected []string           `json:"rejected,omitempty"`
-}
-
-func (c *selfplayCommand) print(r *selfplayReport) error {
-	incomplete := len(r.Rejected) > 0 || slices.ContainsFunc(r.Steps, func(s selfplay.Summary) bool { return len(s.Missing) > 0 })
-	return conclude(besides(c.Output), r, c.JSON, incomplete)
+	Rejected failures           `json:"rejected,omitempty"`
 }
 
 func (r *selfplayReport) String() string {
@@ -228,8 +182,5 @@ func (r *selfplayReport) String() string {
 	}
 	note("proposals rejected", rejected)
 	note("scores missing, which running again retries", missing)
-	if len(r.Rejected) > 0 {
-		notes = append(notes, prose.Count(len(r.Rejected), "row")+" left out; the first is "+r.Rejected[0])
-	}
-	return joinParagraphs(aligned(steps), listNotes(notes))
+	return joinParagraphs(aligned(steps), listFailures("Rejected rows", r.Rejected), listNotes(notes))
 }

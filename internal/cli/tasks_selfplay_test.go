@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,6 +61,21 @@ func TestSelfplayWritesWhatScoreTakes(t *testing.T) {
 	}
 	for _, bad := range [][]string{{"--batch", "0"}, {"--max-solved", "2"}, {"--pool", "groups.jsonl"}, {"--model", "other"}} {
 		j.run(2, append(args, bad...)...)
+	}
+}
+
+func TestSelfplayWorksInAPipe(t *testing.T) {
+	server := &mock.Server{Script: selfplayScript, Record: true}
+	j, args := selfplayJob(t, server)
+	cmd := j.command("tasks", "selfplay", "-", "--search", args[4], "-r", "recipe.yaml", "--max-tokens", "777")
+	cmd.Stdin = strings.NewReader(`{"answer": "Kell"}`)
+	groups, err := cmd.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantInOutput(t, string(groups), `"role":"proposer"`, "Kell")
+	if limit := server.Requests()[0].Fields["max_tokens"]; fmt.Sprint(limit) != "777" {
+		t.Errorf("the proposer's limit was %v", limit)
 	}
 }
 

@@ -3,29 +3,26 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/tasks/synth"
 )
 
 type tasksSynthCommand struct {
-	Triples   string   `arg:"" help:"The graph: rows of subject, relation and object, in any format that assay score reads; - is standard input."`
-	Output    string   `short:"o" required:"" placeholder:"DIR" help:"Write train.jsonl, test.jsonl and dropped.jsonl here."`
-	Count     int      `default:"500" placeholder:"N" help:"How many questions to start; fewer are kept (default: ${default})."`
-	Holdout   float64  `default:"0.2" placeholder:"SHARE" help:"The share of answers whose questions are for testing (default: ${default})."`
-	Readers   []string `placeholder:"NAME" help:"The recipe's models that verify each question. Without any, --model is asked twice."`
-	Templates bool     `help:"Word the questions by template, and use models only to check them."`
-	Seed      uint64   `placeholder:"N" help:"The seed of every draw (default: 0)."`
-	JSON      bool     `help:"Print the yields as JSON."`
+	Triples     string `arg:"" reads:"-" help:"The graph: rows of subject, relation and object, in any format that \"assay score\" reads; - is standard input."`
+	Output      string `short:"o" required:"" placeholder:"DIR" help:"Write train.jsonl, test.jsonl and dropped.jsonl here."`
+	Count       int    `default:"500" placeholder:"N" range:"1..100000" help:"How many questions to start; fewer are kept."`
+	holdoutFlag `set:"holdout=0.2"`
+	Readers     []string `placeholder:"MODEL" help:"The recipe's models that verify each question. Without any, --model is asked twice."`
+	Templates   bool     `help:"Word the questions by template, and use models only to check them."`
 	searchFlags
+	seedFlag
+	jsonFlag
+	modelFlag
 	workshopFlags
 }
 
@@ -38,27 +35,14 @@ Examples:
   assay tasks synth triples.csv --search corpus.jsonl -r models.yaml --model large --readers large,other -o questions`
 }
 
-// maxSynthesised bounds --count, since the questions are held in memory.
-const maxSynthesised = 100_000
-
-func (c *tasksSynthCommand) Run(ctx context.Context) error {
-	switch {
-	case c.Count < 1 || c.Count > maxSynthesised:
-		return usagef("--count must be from 1 to %s; for more, run again with another --seed", prose.Number(maxSynthesised))
-	case !(c.Holdout >= 0 && c.Holdout <= 1):
-		return usagef("--holdout is a share from 0 to 1, such as 0.2")
-	case c.Recipe == "" && (c.Model != "" || len(c.Readers) > 0):
+func (c *tasksSynthCommand) Run(ctx context.Context, w *workshop) error {
+	if c.Recipe == "" && (c.Model != "" || len(c.Readers) > 0) {
 		return usagef("--model and --readers name a recipe's models; give --recipe too")
 	}
 	if c.Recipe == "" && c.Search == "" {
 		c.Store = "none"
 	}
-	w, err := c.workshopFlags.open()
-	defer w.close()
-	if err != nil {
-		return err
-	}
-	o := synth.Options{Count: c.Count, Seed: c.Seed, TopK: c.TopK, Stage: w.stage}
+	o := synth.Options{Count: c.Count, Seed: uint64(c.Seed), TopK: c.TopK, Stage: w.stage}
 	if err := c.cast(w, &o); err != nil {
 		return err
 	}
@@ -67,12 +51,8 @@ func (c *tasksSynthCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Search != "" {
-		var done func()
-		if o.Searcher, done, err = c.searchFlags.open(ctx, w); err != nil {
-			return err
-		}
-		defer done()
+	if o.Searcher, err = c.searcher(ctx, w); err != nil {
+		return err
 	}
 	files, err := createFolder(c.Output, []string{"train.jsonl", "test.jsonl", "dropped.jsonl"}, c.Triples, c.Search)
 	defer files.discard()
@@ -91,7 +71,7 @@ func (c *tasksSynthCommand) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	return files.deliver(&report, c.JSON, report.FirstError != "" || report.Rejected.Count > 0)
+	return files.deliver(&report, c.JSON, report.FirstError != "" || len(report.Rejected) > 0)
 }
 
 // cast gives the recipe's models their parts.
@@ -105,28 +85,16 @@ func (c *tasksSynthCommand) cast(w *workshop, o *synth.Options) (err error) {
 	if !c.Templates {
 		o.Writer = o.Checker
 	}
-	for i, name := range c.Readers {
-		if slices.Contains(c.Readers[:i], name) {
-			return usagef("--readers: %s is listed twice", name)
-		}
-		m, err := w.model("readers", name)
-		if err != nil {
-			return err
-		}
-		o.Readers = append(o.Readers, m)
+	if o.Readers, err = w.models("readers", c.Readers); len(c.Readers) == 0 {
+		o.Readers = []*llm.Model{o.Checker}
 	}
-	if o.Readers == nil {
-		o.Readers = append(o.Readers, o.Checker)
-	}
-	return nil
+	return err
 }
 
 func (c *tasksSynthCommand) read(ctx context.Context, w *workshop, report *synthReport) (_ *synth.Graph, err error) {
 	f := os.Stdin
 	if c.Triples != standardStream {
-		if f, err = os.Open(c.Triples); errors.Is(err, fs.ErrNotExist) {
-			return nil, usagef("%s: no such file; give a file of triples", c.Triples)
-		} else if err != nil {
+		if f, err = os.Open(c.Triples); err != nil {
 			return nil, err
 		}
 		defer f.Close()
@@ -138,7 +106,7 @@ func (c *tasksSynthCommand) read(ctx context.Context, w *workshop, report *synth
 		return nil, fmt.Errorf("%s: %w", inputName(c.Triples), err)
 	}
 	for _, row := range rejected {
-		report.Rejected.add(row)
+		report.Rejected.addRow(row)
 	}
 	report.Entities, report.Edges = graph.Size()
 	return graph, nil
@@ -152,7 +120,7 @@ type synthReport struct {
 	Train      int           `json:"train"`
 	Test       int           `json:"test"`
 	FirstError string        `json:"first_error,omitempty"`
-	Rejected   rowsLeftOut   `json:"rejected,omitzero"`
+	Rejected   failures      `json:"rejected,omitempty"`
 }
 
 // place counts a question, and returns the name of its file.
@@ -199,76 +167,5 @@ func (r *synthReport) String() string {
 	return joinParagraphs(
 		fmt.Sprintf("%s for training and %s for testing, from %s entities and %s\n",
 			prose.Count(r.Train, "question"), prose.Number(r.Test), prose.Number(r.Entities), prose.Count(r.Edges, "edge")),
-		aligned(table), countTable("lost", losses), listNotes(append(notes, r.Rejected.notes()...)))
-}
-
-func countRows(prefix string, counts map[string]int) (rows [][]string) {
-	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		rows = append(rows, []string{prefix + reason, prose.Number(counts[reason])})
-	}
-	return rows
-}
-
-func countTable(title string, rows [][]string) string {
-	if len(rows) == 0 {
-		return ""
-	}
-	return aligned(append([][]string{{title, "count"}}, rows...))
-}
-
-// rowsLeftOut counts the rows that could not be read.
-type rowsLeftOut struct {
-	Count int    `json:"count"`
-	First string `json:"first"`
-}
-
-func (r *rowsLeftOut) add(err error) { r.Count, r.First = r.Count+1, cmp.Or(r.First, err.Error()) }
-
-func (r *rowsLeftOut) notes() []string {
-	if r.Count == 0 {
-		return nil
-	}
-	return []string{prose.Count(r.Count, "row") + " rejected; the first is " + r.First}
-}
-
-// An outputFolder is files by name, each of which appears whole or not at all.
-type outputFolder map[string]*output
-
-// createFolder refuses to replace any of the inputs. Discard the result even after an error.
-func createFolder(dir string, names []string, inputs ...string) (outputFolder, error) {
-	files := outputFolder{}
-	if dir == standardStream {
-		return files, usagef("-o names a folder, for %s", strings.Join(names, ", "))
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return files, fmt.Errorf("-o names a folder: %w", err)
-	}
-	for _, name := range names {
-		path := filepath.Join(dir, name)
-		if slices.ContainsFunc(inputs, func(input string) bool { return sameFile(input, path) }) {
-			return files, usagef("%s is an input, and would be overwritten; give -o another folder", path)
-		}
-		out, err := createOutput(path)
-		if err != nil {
-			return files, err
-		}
-		files[name] = out
-	}
-	return files, nil
-}
-
-func (f outputFolder) discard() {
-	for _, out := range f {
-		out.discard()
-	}
-}
-
-// deliver commits the files, and prints the report on them.
-func (f outputFolder) deliver(report fmt.Stringer, asJSON, incomplete bool) error {
-	for _, name := range slices.Sorted(maps.Keys(f)) {
-		if err := f[name].commit(); err != nil {
-			return err
-		}
-	}
-	return conclude(os.Stdout, report, asJSON, incomplete)
+		aligned(table), countTable("lost", losses), listFailures("Rejected rows", r.Rejected), listNotes(notes))
 }

@@ -8,6 +8,8 @@ import (
 
 type versionCommand struct{}
 
+func (versionCommand) Help() string { return "Example:\n\n  assay version" }
+
 func (versionCommand) Run() error {
 	_, err := fmt.Printf("assay %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	return err

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -13,16 +15,20 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
-	"github.com/assay/assay/internal/store"
 )
 
 // workshopFlags are shared by the commands that put models to work themselves.
+// Such a command's Run takes a *workshop.
 type workshopFlags struct {
-	Recipe string `short:"r" placeholder:"FILE|NAME" help:"The recipe whose models to use. Without any, the OPENAI_* variables name one."`
-	Model  string `placeholder:"NAME" help:"Which of the recipe's models does the work, if it has several."`
-	Store  string `default:".assay" placeholder:"PATH|URL|none" help:"Where to cache model calls, so that running again resumes (default: ${default})."`
-	Quiet  bool   `short:"q" help:"Show no progress."`
-	sandboxFlags
+	Recipe string `short:"r" default:"${recipe}" placeholder:"FILE|NAME" hint:"${recipes}" help:"A recipe file, or a name from \"assay recipes\". If it has no models, the OPENAI_* variables name one."`
+	storeFlag
+	quietFlag
+}
+
+// scoringFlags are workshopFlags for a command that also builds the recipe's rewards.
+type scoringFlags struct {
+	workshopFlags
+	sandboxFlag
 }
 
 // A workshop is such a command's models, sandbox, store and progress.
@@ -30,16 +36,24 @@ type workshop struct {
 	*workshopFlags
 	kit   *kit.Kit
 	cache recording
+	// releases end the searchers.
+	releases []func()
 
 	mu    sync.Mutex
 	stock *engine.Engine // has no rewards, and tells what the kit's models have cost
 	bar   *progress
 }
 
-// open reads the recipe's models, and contacts nothing. Close the workshop even after an error.
-func (f *workshopFlags) open() (*workshop, error) {
+func (f *workshopFlags) openWorkshop() (*workshop, error) { return newWorkshop(f, false) }
+
+func (f *scoringFlags) openWorkshop() (*workshop, error) {
+	return newWorkshop(&f.workshopFlags, f.AllowUnconfined)
+}
+
+// newWorkshop reads the recipe's models, and contacts nothing. Close the workshop even after an error.
+func newWorkshop(f *workshopFlags, unconfined bool) (*workshop, error) {
 	w := &workshop{workshopFlags: f}
-	w.kit = kit.New(kit.Options{Cache: &w.cache, Log: os.Stderr, AllowUnconfined: f.AllowUnconfined})
+	w.kit = kit.New(kit.Options{Cache: &w.cache, Log: os.Stderr, AllowUnconfined: unconfined})
 	opts := engine.Options{Cache: kit.Loan{Kit: w.kit, OnlyStock: true}}
 	var err error
 	if f.Recipe == "" {
@@ -61,6 +75,20 @@ func (w *workshop) model(flag, name string) (*llm.Model, error) {
 	return m.Model, nil
 }
 
+// models returns the models that a flag lists.
+func (w *workshop) models(flag string, names []string) (list []*llm.Model, _ error) {
+	for _, name := range names {
+		m, err := w.model(flag, strings.TrimSpace(name))
+		if err != nil {
+			return nil, err
+		} else if slices.Contains(list, m) {
+			return nil, usagef("--%s: %s is listed twice", flag, name)
+		}
+		list = append(list, m)
+	}
+	return list, nil
+}
+
 // engine builds the recipe's rewards on the workshop's models, for the caller
 // to close. Adjust, if not nil, may change each reward's settings.
 func (w *workshop) engine(adjust func(name string, s reward.Settings) error) (*engine.Engine, error) {
@@ -70,10 +98,15 @@ func (w *workshop) engine(adjust func(name string, s reward.Settings) error) (*e
 	return engine.Load(w.Recipe, engine.Options{Cache: kit.Loan{Kit: w.kit, Adjust: adjust}, Log: os.Stderr})
 }
 
+// needsOne is the error for a recipe with other than one reward of some type.
+func (w *workshop) needsOne(kind string, found int, advice string) error {
+	return usagef("--recipe %s: want one reward of type %s, not %d; %s", w.Recipe, kind, found, advice)
+}
+
 // run opens the store and does the work, so call it once the input is known to
 // be good. It ends by saying on standard error what the models have cost.
 func (w *workshop) run(ctx context.Context, work func() error) (err error) {
-	if err := w.openStore(ctx); err != nil {
+	if err := w.startCaching(ctx); err != nil {
 		return err
 	}
 	err = work()
@@ -87,10 +120,10 @@ func (w *workshop) run(ctx context.Context, work func() error) (err error) {
 	return err
 }
 
-// openStore starts the caching of model calls, unless it has started.
-func (w *workshop) openStore(ctx context.Context) (err error) {
-	if w.Store != "none" && w.cache.store == nil {
-		w.cache.store, err = store.Open(ctx, w.Store)
+// startCaching opens the store for model calls, unless it is open.
+func (w *workshop) startCaching(ctx context.Context) (err error) {
+	if w.cache.store == nil {
+		w.cache.store, err = w.openStore(ctx)
 	}
 	return err
 }
@@ -131,6 +164,9 @@ func (w *workshop) endStage() {
 }
 
 func (w *workshop) close() {
+	for _, release := range w.releases {
+		release()
+	}
 	w.kit.Close()
 	if w.cache.store != nil {
 		w.cache.store.Close()

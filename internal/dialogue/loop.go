@@ -76,7 +76,7 @@ func (l Loop) Roll(ctx context.Context, policy Policy, d *Dialogue) (assay.Rollo
 		prompt := render(memory, shown, i == calls-1)
 		reply, err := policy(ctx, instructions, prompt)
 		if failure, ok := errors.AsType[*llm.Failure](err); ok {
-			return assay.Rollout{NoText: true, Fields: map[string]any{"error": failure.Score().Error}}, nil
+			return reward.Failed(failure.Score().Error), nil
 		} else if err != nil {
 			return assay.Rollout{}, err
 		}

@@ -73,7 +73,7 @@ def test_faithfulness_trains_the_checker(mock_url):
 def mock_url(binary):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([binary, "mock", f"--port={port}"]) as server:
+    with subprocess.Popen([binary, "mock", f"--listen=127.0.0.1:{port}"]) as server:
         try:
             for _ in range(200):
                 with socket.socket() as probe:

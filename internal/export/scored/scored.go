@@ -55,7 +55,7 @@ func stored(row store.Row) (export.Scored, error) {
 	case result.Error != "":
 		return export.Scored{}, rejection(result)
 	case len(row.Input) == 0:
-		return export.Scored{}, errors.New("the run was recorded without its rollouts; export the file that was scored, with --results")
+		return export.Scored{}, errors.New("the run was recorded without its rollouts; export the file that was scored, with --results-file")
 	}
 	g, err := replay.Input(row.Input, result)
 	if err != nil {
@@ -107,7 +107,7 @@ func join(g *assay.Group, unread error, record records.Record, place string) (ex
 	err := json.Unmarshal(jsonx.Append(nil, record.Fields), &result)
 	switch {
 	case err != nil || result.Error == "" && (len(result.Rollouts) == 0 || result.Rollouts[0].Scores == nil):
-		return export.Scored{}, fmt.Errorf("%s: this is not a result; give --results the file that `assay score -o` wrote", place)
+		return export.Scored{}, fmt.Errorf("%s: this is not a result; give --results-file the file that `assay score -o` wrote", place)
 	case result.Error != "":
 		return export.Scored{}, cmp.Or(unread, rejection(result))
 	case unread != nil:

@@ -84,7 +84,7 @@ func (b *Branch) Rubrics(ctx context.Context, generator judge.Juror, n int) ([]a
 			return assay.Rollout{Text: text}, nil
 		}
 		missing, err := judge.Missing(err)
-		return assay.Rollout{NoText: true, Fields: map[string]any{"error": missing.Error}}, err
+		return reward.Failed(missing.Error), err
 	})
 }
 

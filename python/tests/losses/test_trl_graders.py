@@ -54,9 +54,10 @@ def exported(binary, tmp_path_factory):
         for i in range(3)
     ]
     (folder / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    with subprocess.Popen([binary, "mock", "--port", "0"], stderr=subprocess.PIPE, text=True) as s:
+    mock = [binary, "mock", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(mock, stdout=subprocess.PIPE, text=True) as s:
         try:
-            url = re.search(r"http://127\.0\.0\.1:\d+/v1", s.stderr.readline())[0]
+            url = re.search(r"http://127\.0\.0\.1:\d+/v1", s.stdout.readline())[0]
             recipe = {
                 "models": {"mock": {"url": url, "model": "mock"}},
                 "rewards": {"relevant": {"type": "grade", "labels": [0, 1, 2, 3]}},

@@ -124,7 +124,7 @@ def test_sft_learns_only_what_the_best_rollouts_said(assay):
 
 @pytest.mark.usefixtures("_scored")
 def test_pairs_teach_a_policy_and_a_reward_model(assay):
-    assay("export pairs rollouts.jsonl --results scores.jsonl -o pairs.jsonl")
+    assay("export pairs rollouts.jsonl --results-file scores.jsonl -o pairs.jsonl")
     policy, scorer = tiny(), tiny(LlamaForSequenceClassification, num_labels=1)
     config = trl.DPOConfig(**SETTINGS)
     _, losses = train(trl.DPOTrainer, policy, config, "pairs.jsonl", ref_model=tiny())

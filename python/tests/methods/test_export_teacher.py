@@ -50,10 +50,10 @@ QUICK = {
 
 @pytest.fixture(scope="module")
 def models_block(binary):
-    command = [binary, "mock", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+    command = [binary, "mock", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            url = re.search(r"http://127\.0\.0\.1:\d+/v1", server.stderr.readline())
+            url = re.search(r"http://127\.0\.0\.1:\d+/v1", server.stdout.readline())
             assert url, "the mock server did not start"
             yield {"models": {"mock": {"url": url[0], "model": "mock"}}}
         finally:

@@ -30,7 +30,7 @@ WORDS = [
 
 @pytest.fixture
 def mock_model(binary, monkeypatch):
-    command = [binary, "mock", "--port", "0"]
+    command = [binary, "mock", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as server:

@@ -172,11 +172,11 @@ func TestPairsRefusals(t *testing.T) {
 	j := pairsJob(t, pairsModel(alwaysWrong), nil)
 	j.write("two.jsonl", `{"prompt": "a", "chosen": "x", "rejected": "y"}`+"\n"+`{"prompt": "b", "chosen": "x", "rejected": "y"}`)
 	for flags, want := range map[string]string{
-		"--pairs pairs.jsonl -r math":                        "one reward of type skill",
-		"--pairs two.jsonl -r recipe.yaml":                   "2 distinct prompts",
-		"--pairs absent.jsonl -r recipe.yaml":                "absent.jsonl",
-		"--pairs pairs.jsonl":                                "--recipe",
-		"--pairs pairs.jsonl -r recipe.yaml --traces a.json": "leave out",
+		"--pairs pairs.jsonl -r math":                             "one reward of type skill",
+		"--pairs two.jsonl -r recipe.yaml":                        "2 distinct prompts",
+		"--pairs absent.jsonl -r recipe.yaml":                     "absent.jsonl",
+		"--pairs pairs.jsonl":                                     "--recipe",
+		"--pairs pairs.jsonl -r recipe.yaml --traces pairs.jsonl": "leave out",
 	} {
 		t.Setenv("OPENAI_BASE_URL", os.Getenv("JUDGE_URL"))
 		t.Setenv("OPENAI_MODEL", "m")

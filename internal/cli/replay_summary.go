@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -10,8 +9,8 @@ import (
 	"github.com/assay/assay/internal/replay"
 )
 
-// writeReplay says what a replay changed, for people.
-func writeReplay(w io.Writer, r *replay.Report, notes []string, output string) {
+// replaySummary says what a replay changed, for people.
+func replaySummary(r *replay.Report, notes []string) string {
 	headline := fmt.Sprintf("Replayed %s in %s, with no model call.", prose.Count(r.Rollouts, "rollout"), prose.Count(r.Groups, "group"))
 	switch {
 	case r.Identical:
@@ -27,7 +26,7 @@ func writeReplay(w io.Writer, r *replay.Report, notes []string, output string) {
 		remarks.WriteString(prose.Wrap("rejected: ", prose.Count(r.Rejected, "row")+", first at "+r.FirstRejected))
 	}
 	remarks.WriteString(remarksOf(notes, r.Warnings))
-	writeParagraphs(w, headline+"\n", replaySides(r), replayChanges(r), remarks.String(), wrote(output))
+	return joinParagraphs(headline+"\n", replaySides(r), replayChanges(r), remarks.String())
 }
 
 func replaySides(r *replay.Report) string {

@@ -14,39 +14,31 @@ import (
 )
 
 type tasksExportCommand struct {
-	Input  string `arg:"" help:"Groups of a search agent's rollouts, such as those of assay agent run; - is standard input."`
+	Input  string `arg:"" reads:"-" help:"Groups of a search agent's rollouts, such as those of \"assay agent run\"; - is standard input."`
 	Output string `short:"o" required:"" placeholder:"DIR" help:"Write short.jsonl and long.jsonl here."`
-	Short  int    `default:"32768" placeholder:"TOKENS" help:"The longest trajectory in short.jsonl (default: ${default})."`
-	Long   int    `default:"131072" placeholder:"TOKENS" help:"The longest in long.jsonl (default: ${default})."`
-	JSON   bool   `help:"Print the counts as JSON."`
-	workshopFlags
+	Short  int    `default:"32768" placeholder:"TOKENS" range:"1.." help:"The longest trajectory in short.jsonl."`
+	Long   int    `default:"131072" placeholder:"TOKENS" range:"1.." help:"The longest in long.jsonl."`
+	jsonFlag
+	scoringFlags `set:"recipe=search-efficiency"`
 
 	Reading inputFlags `embed:"" group:"Reading the input:"`
 }
 
 func (*tasksExportCommand) Help() string {
-	return `The recipe's search_efficiency reward says which rollouts are correct; the recipe is search-efficiency unless you name another. Each row is a conversation for TRL's SFTTrainer, in which assistant_only_loss masks the tool output.
+	return `The recipe's search_efficiency reward says which rollouts are correct. Each row is a conversation for TRL's SFTTrainer, in which assistant_only_loss masks the tool output.
 
 Example:
 
   assay tasks export rollouts.jsonl -o sft`
 }
 
-func (c *tasksExportCommand) Run(ctx context.Context) error {
-	switch {
-	case c.Short < 1 || c.Long < c.Short:
-		return usagef("--short must be 1 or more, and --long no less than --short")
-	case c.Model != "":
-		return usagef("--model has no use here; name a judge with the reward's model key")
-	}
-	c.Recipe = cmp.Or(c.Recipe, "search-efficiency")
-	w, err := c.open()
-	defer w.close()
-	if err != nil {
-		return err
+func (c *tasksExportCommand) Run(ctx context.Context, w *workshop) error {
+	if c.Long < c.Short {
+		return usagef("--long %d: want no less than --short, which is %d", c.Long, c.Short)
 	}
 	names := map[string]bool{}
 	x := exporter{tasksExportCommand: c, report: exportReport{LeftOut: map[string]int{}}}
+	var err error
 	x.engine, err = w.engine(func(name string, s reward.Settings) error {
 		if _, ok := s.(*synth.Efficiency); ok {
 			names[name], x.reward = true, name
@@ -58,7 +50,7 @@ func (c *tasksExportCommand) Run(ctx context.Context) error {
 	}
 	defer x.engine.Close()
 	if len(names) != 1 {
-		return usagef("%s has %d rewards of type search_efficiency, and needs one; see `assay recipes search-efficiency`", c.Recipe, len(names))
+		return w.needsOne("search_efficiency", len(names), "see `assay recipes search-efficiency`")
 	}
 	reader, err := c.Reading.open(c.Input, x.engine)
 	if err != nil {
@@ -73,7 +65,7 @@ func (c *tasksExportCommand) Run(ctx context.Context) error {
 	if err := w.run(ctx, func() error { return x.all(ctx, reader, w.stage("Exporting groups", 0)) }); err != nil {
 		return err
 	}
-	return x.files.deliver(&x.report, c.JSON, x.report.FirstError != "" || x.report.Rejected.Count > 0)
+	return x.files.deliver(&x.report, c.JSON, x.report.FirstError != "" || len(x.report.Rejected) > 0)
 }
 
 type exporter struct {
@@ -91,7 +83,7 @@ func (x *exporter) all(ctx context.Context, reader *dataset.Reader, step func())
 	var batch []*assay.Group
 	for g, err := range reader.Groups() {
 		if is[*assay.RowError](err) {
-			x.report.Rejected.add(err)
+			x.report.Rejected.addRow(err)
 			continue
 		} else if err != nil {
 			return err
@@ -154,14 +146,14 @@ type exportReport struct {
 	Long       int            `json:"long"`
 	LeftOut    map[string]int `json:"left_out"`
 	FirstError string         `json:"first_error,omitempty"`
-	Rejected   rowsLeftOut    `json:"rejected,omitzero"`
+	Rejected   failures       `json:"rejected,omitempty"`
 }
 
 func (r *exportReport) String() string {
-	notes := r.Rejected.notes()
+	var notes []string
 	if r.FirstError != "" {
 		notes = append(notes, "the first missing score: "+r.FirstError)
 	}
 	return joinParagraphs(fmt.Sprintf("Trajectories: %s short and %s long\n", prose.Number(r.Short), prose.Number(r.Long)),
-		countTable("left out", countRows("", r.LeftOut)), listNotes(notes))
+		countTable("left out", countRows("", r.LeftOut)), listFailures("Rejected rows", r.Rejected), listNotes(notes))
 }

@@ -19,7 +19,7 @@ import (
 // distilJudge is `assay skill distill --pairs`. The start is nil if it is to be drafted.
 func (c *skillDistillCommand) distilJudge(ctx context.Context, w *workshop, d *distill.Distiller, start *skill.Skill) error {
 	if len(c.Traces) > 0 || c.FromRun != "" || c.Tasks != "" || c.Python || c.Threshold != 1 || c.Holdout != 0.3 {
-		return usagef("--pairs makes its own traces and holds out half of the prompts; leave out --traces, --run, --tasks, --python, --threshold and --holdout")
+		return usagef("--pairs makes its own traces and holds out half of the prompts; leave out --traces, --from-run, --tasks, --python, --threshold and --holdout")
 	}
 	exam := &distill.Exam{
 		Open:    func(s *skill.Skill) (*engine.Engine, error) { return judgingWith(w, s) },
@@ -32,9 +32,7 @@ func (c *skillDistillCommand) distilJudge(ctx context.Context, w *workshop, d *d
 	if err := exam.Deal(set); err != nil {
 		return usagef("--pairs: %w: to learn from, to select on and to test on", err)
 	}
-	for _, note := range set.Notes {
-		fmt.Fprintln(os.Stderr, "Note:", prose.Printable(note))
-	}
+	printNotes(set.Notes...)
 	var result judgeResult
 	if err := w.run(ctx, func() (err error) {
 		if start == nil {
@@ -66,7 +64,7 @@ func judgingWith(w *workshop, s *skill.Skill) (*engine.Engine, error) {
 	})
 	if err == nil && len(judges) != 1 {
 		e.Close()
-		return nil, usagef("--pairs needs a recipe with one reward of type skill, and %s has %d; try {judge: {type: skill, mode: pairwise}}", w.Recipe, len(judges))
+		return nil, w.needsOne("skill", len(judges), "try {judge: {type: skill, mode: pairwise}}")
 	}
 	return e, err
 }
@@ -77,12 +75,11 @@ func (c *skillDistillCommand) readPairs(w *workshop, start *skill.Skill) (*eval.
 		return nil, err
 	}
 	defer e.Close()
-	reading, err := (&inputFlags{Map: c.Map}).options(e.NeedsReference())
+	reading, err := c.Reading.options(e.NeedsReference())
 	if err != nil {
 		return nil, err
 	}
-	set, err := eval.Load(c.Pairs, eval.LoadOptions{Reading: reading, Stdin: os.Stdin})
-	return set, noSuchFile("pairs", err)
+	return eval.Load(c.Pairs, eval.LoadOptions{Reading: reading, Stdin: os.Stdin})
 }
 
 // A judgeResult is a distillation, and its test if the test part could be scored.
@@ -105,7 +102,7 @@ func (c *skillDistillCommand) deliverJudge(r judgeResult, exam *distill.Exam) er
 	case !complete:
 		return errIncomplete
 	case r.Test.Comparison.Difference < -1e-9:
-		return worseError{}
+		return errWorse
 	}
 	return err
 }

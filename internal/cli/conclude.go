@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/eval"
+)
+
+// conclude prints a command's report, and returns the error that sets its exit code.
+func conclude(to io.Writer, report fmt.Stringer, asJSON, incomplete bool) (err error) {
+	if asJSON {
+		err = writeJSONLine(to, report)
+	} else {
+		_, err = io.WriteString(to, report.String())
+	}
+	if err == nil && incomplete {
+		return errIncomplete
+	}
+	return err
+}
+
+// A described is a report of another package's, with its text for people.
+type described struct {
+	report any
+	text   string
+}
+
+func (d described) String() string { return d.text }
+
+func (d described) MarshalJSON() ([]byte, error) {
+	var line bytes.Buffer
+	err := writeJSONLine(&line, d.report)
+	return line.Bytes(), err
+}
+
+// failures count what went wrong, by cause, in the order in which the causes first came.
+type failures []eval.Failure
+
+func (f *failures) add(cause, where string) {
+	i := slices.IndexFunc(*f, func(f eval.Failure) bool { return f.Cause == cause })
+	if i < 0 {
+		i, *f = len(*f), append(*f, eval.Failure{Cause: cause, First: where})
+	}
+	(*f)[i].Count++
+}
+
+// addCall counts a missing score's error, unless it is "".
+func (f *failures) addCall(where, failure string) {
+	if cause, detail, _ := strings.Cut(failure, ": "); failure != "" {
+		f.add(cause, strings.TrimSuffix(where+": "+detail, ": "))
+	}
+}
+
+// addRow counts a row that could not be read or used.
+func (f *failures) addRow(err error) {
+	if row, ok := errors.AsType[*assay.RowError](err); ok {
+		f.add(row.Cause, fmt.Sprintf("line %d: %s", row.Line, row.Detail))
+	} else {
+		f.add("unusable row", err.Error())
+	}
+}
+
+// first says where and how the first of them happened.
+func (f failures) first() string { return f[0].Cause + " at " + f[0].First }
+
+// printNotes tells of doubts about an input, before the work begins.
+func printNotes(notes ...string) { os.Stderr.WriteString(listNotes(notes)) }
