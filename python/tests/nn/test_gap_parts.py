@@ -179,9 +179,9 @@ def test_fault_an_unmeasured_row_is_not_hard(results, id, message):
         (b'{"id": "a", "pass_rate": NaN}', "from 0 to 1"),
         (b'{"id": "a", "pass_rate": false}', "from 0 to 1"),
         (b'{"id": "a", "pass_rate": 50}', "from 0 to 1"),
-        (b'{"id": "a"}\n{"id": "a"}', "line 2 repeats the id 'a'"),
-        (b'\n{"id": "a", "pass', "line 2 is not JSON"),
-        (b"\xff\xfe{\x00", "line 1 is not JSON in UTF-8"),
+        (b'{"id": "a"}\n{"id": "a"}', ":2 repeats the id 'a'"),
+        (b'\n{"id": "a", "pass', ":2 is not JSON"),
+        (b"{\xe9}\n", ":1: not UTF-8"),
         (b"[]", "not an object"),
     ],
 )
