@@ -50,14 +50,15 @@ install_trainer() {
 # py_test NAME FILE… runs Python tests in such an environment. A skip is a failure.
 py_test() { CI=1 "$tools/$1/bin/python" -m pytest -q "${@:2}"; }
 
-# install_bubblewrap prefers the system's package, which any user can run.
-install_bubblewrap() {
-  command -v bwrap >/dev/null && return
-  if ((EUID == 0)) && apt-get update -qq && apt-get install -qq -y bubblewrap >/dev/null; then
+# install_program NAME [PACKAGE] prefers the system's package, which any user can run.
+install_program() {
+  local package=${2:-$1}
+  command -v "$1" >/dev/null && return
+  if ((EUID == 0)) && apt-get update -qq && apt-get install -qq -y "$package" >/dev/null; then
     return
   fi
-  micromamba create --quiet --yes --prefix "$tools/bubblewrap" --override-channels --channel conda-forge bubblewrap
-  ln -sf "$tools/bubblewrap/bin/bwrap" "$tools/bin/"
+  micromamba create --quiet --yes --prefix "$tools/$package" --override-channels --channel conda-forge "$package"
+  ln -sf "$tools/$package/bin/$1" "$tools/bin/"
 }
 
 # install_postgres makes sure of the server's programs. The tests start their own instances.
