@@ -59,10 +59,10 @@ func (p *postgres) ping(ctx context.Context) error {
 	return err
 }
 
-// shrink does not use VACUUM FULL, which would stop every replica meanwhile.
 // check leaves the server to look after its own pages.
 func (*postgres) check(context.Context) error { return nil }
 
+// shrink does not use VACUUM FULL, which would stop every replica meanwhile.
 func (p *postgres) shrink(ctx context.Context) error {
 	return retry(ctx, redial, passing, func() error {
 		_, err := p.pool.Exec(ctx, `VACUUM (SKIP_LOCKED) calls, runs, results, inputs, requests, tallies, reports`)
