@@ -1,6 +1,7 @@
 package reward
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode"
@@ -98,17 +99,20 @@ func Tokens(r *assay.Rollout) (n int, estimated bool) {
 func EstimateTokens(text string) int { return (quarterTokens(text) + 3) / 4 }
 
 func quarterTokens(text string) int {
-	// The store writes a stray byte as U+FFFD, and a replay must find the same length.
-	if !utf8.ValidString(text) {
-		text = string([]rune(text))
-	}
 	n := len(text)
-	if utf8.RuneCountInString(text) == n {
-		return n
-	}
-	for _, r := range text {
-		if IsCJK(r) {
-			n += 4 - utf8.RuneLen(r)
+	for text != "" {
+		// Most text is ASCII, which is passed over eight bytes at a time.
+		if len(text) >= 8 && binary.LittleEndian.Uint64([]byte(text[:8]))&0x8080808080808080 == 0 {
+			text = text[8:]
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text)
+		switch text = text[size:]; {
+		case r == utf8.RuneError:
+			// The store writes a stray byte as U+FFFD, and a replay must find the same length.
+			n += utf8.RuneLen(r) - size
+		case IsCJK(r):
+			n += 4 - size
 		}
 	}
 	return n

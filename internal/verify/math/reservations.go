@@ -3,6 +3,8 @@ package math
 import (
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/assay/assay"
 )
@@ -50,14 +52,20 @@ func reserved(text string, c candidate, prompt []assay.Message) string {
 	}
 	start := c.end - c.size
 	before, after := text[max(0, start-reach):start], text[c.end:min(len(text), c.end+reach)]
-	// Most answers follow "is" or "=" and end their sentence, and patterns are slow.
-	lead := strings.TrimRight(before, " \n$*\\([")
-	if (lead == "" || strings.HasSuffix(lead, " is") || oneOf("=:.", lead[len(lead)-1:])) && strings.Trim(after, " \n$*\\)].") == "" {
+	// Most answers follow "is" or a sign, where no reservation ends, and patterns are slow.
+	lead := strings.TrimRight(before, " \t\r\f\n$*\\([")
+	last, _ := utf8.DecodeLastRuneInString(lead)
+	plain := lead == "" || strings.HasSuffix(lead, " is") || last < utf8.RuneSelf && !unicode.IsLetter(last)
+	if plain && strings.Trim(after, " \n$*\\)].") == "" {
 		return ""
 	}
 	for _, r := range reservations {
+		var at []int
+		if !plain {
+			at = r.before.FindStringIndex(before)
+		}
 		subject := before
-		if at := r.before.FindStringIndex(before); at != nil {
+		if at != nil {
 			subject = before[:at[0]]
 		} else if !r.after.MatchString(after) {
 			continue
