@@ -13,6 +13,7 @@ from accelerate.utils import gather_object
 from torch.nn import functional
 
 from assay_rl import Rollout, Trajectory
+from assay_rl.trainers._trl_logps import log_probabilities
 
 TOKENS = "num_items_in_batch"
 # The tensors with a column for each token that a trajectory can be given too.
@@ -130,27 +131,16 @@ def _tensors(rows: Sequence[Row], pad: int, last_token: bool) -> dict[str, torch
     }
 
 
-@torch.no_grad()  # type: ignore[untyped-decorator, unused-ignore]
 def _log_probabilities(
     trainer: Any, batch: Mapping[str, Any], rows: Mapping[str, torch.Tensor]
 ) -> dict[str, torch.Tensor]:
     """Gives those that TRL computed for its own rows."""
-
-    def under(model: Any) -> Any:
-        return trainer._get_per_token_logps_and_entropies(
-            model,
-            torch.cat([rows["prompt_ids"], rows["completion_ids"]], dim=1),
-            torch.cat([rows["prompt_mask"], rows["completion_mask"]], dim=1),
-            rows["completion_ids"].size(1),
-            batch_size=trainer.args.per_device_train_batch_size,
-        )[0]
-
     found = {}
     # The sampler's are unknown, so the policy's stand in and no correction is made.
     if names := sorted(batch.keys() & {"old_per_token_logps", "sampling_per_token_logps"}):
-        found = dict.fromkeys(names, under(trainer.model))
+        found = dict.fromkeys(names, log_probabilities(trainer, trainer.model, rows))
     if "ref_per_token_logps" in batch:
-        found["ref_per_token_logps"] = under(trainer.ref_model)
+        found["ref_per_token_logps"] = log_probabilities(trainer, trainer.ref_model, rows)
     return found
 
 

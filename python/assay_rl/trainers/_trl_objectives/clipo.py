@@ -12,10 +12,10 @@ from accelerate.utils import gather_object
 from assay_rl import Recipe, Result, Rollout, losses
 from assay_rl.losses._masks import masked_mean
 from assay_rl.trainers._shared import rollouts_of
+from assay_rl.trainers._trl_logps import log_probabilities
 from assay_rl.trainers._trl_objectives.hooks import (
     Generation,
     Objective,
-    log_probabilities,
     loss_mask,
     require_key,
 )
@@ -39,15 +39,14 @@ class CLIPO(Objective):
         self._head = head.to(trainer.accelerator.device)
 
     def shape(self, generation: Generation) -> None:
-        gather = self.trainer.accelerator.gather
-        passed, failed = generation.verdicts()
+        accelerator = self.trainer.accelerator
+        passed, failed = generation.verdicts(accelerator)
         mask = loss_mask(generation.batch)
-        hidden = gather(self._mean_states(generation, mask)).view(*passed.shape, -1)
-        written = gather(mask.sum(1)).view_as(passed) > 0
+        hidden = accelerator.gather(self._mean_states(generation, mask)).view(*passed.shape, -1)
         lengths = gather_object([(sample.tokens, sample.cut_off) for sample in generation.samples])
 
         def on_rank_0() -> tuple[list[Result], dict[str, float]]:
-            rewards, figures = self._contrast(hidden, passed & written, failed & written)
+            rewards, figures = self._contrast(hidden, passed, failed)
             return self._estimate(generation.results, rewards, lengths), figures
 
         shaped, figures = on_first_rank(on_rank_0)

@@ -12,11 +12,11 @@ from typing import Any
 import torch
 
 from assay_rl import Recipe, losses
+from assay_rl.trainers._trl_logps import log_probabilities
 from assay_rl.trainers._trl_objectives.hooks import (
     Generation,
     Inputs,
     Objective,
-    log_probabilities,
     loss_mask,
     overridden,
     require_defaults,
@@ -74,12 +74,10 @@ class ConSPO(Objective):
 
     def _credit(self, batch: _Credited) -> None:
         trainer, settings, tensors = self.trainer, self._settings, batch.generation.batch
-        passed, failed = batch.generation.verdicts()
+        passed, failed = batch.generation.verdicts(trainer.accelerator)
         mask = loss_mask(tensors)
         own = settings.scores(log_probabilities(trainer, trainer.model, tensors), mask)
         scores = trainer.accelerator.gather(own).view_as(passed)
-        written = trainer.accelerator.gather(mask.sum(1)).view_as(passed) > 0
-        passed, failed = passed & written, failed & written
         progress = trainer.state.global_step / max(trainer.state.max_steps, 1)
 
         batch.step = trainer.state.global_step

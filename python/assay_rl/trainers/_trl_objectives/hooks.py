@@ -6,7 +6,6 @@ term, normalisers and metrics go on working. Every process must call the same ho
 
 import contextlib
 import dataclasses
-import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,13 +27,16 @@ class Generation:
     samples: Sequence[Sample]
     results: Sequence[Result]
 
-    def verdicts(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """Gives which rollouts of every rank passed, and which failed: [group, rollout]."""
+    def verdicts(self, accelerator: Any) -> tuple[torch.Tensor, torch.Tensor]:
+        """Gives which rollouts of every rank passed, and which failed: [group, rollout].
+
+        One with no token in the loss did neither.
+        """
         flags = [rollout.get("passed") for rollout in rollouts_of(self.results)]
-        device, groups = self.batch["completion_mask"].device, len(self.results)
-        passed = torch.tensor([flag is True for flag in flags], device=device)
-        failed = torch.tensor([flag is False for flag in flags], device=device)
-        return passed.view(groups, -1), failed.view(groups, -1)
+        written = accelerator.gather(loss_mask(self.batch).sum(1)) > 0
+        passed = written & written.new_tensor([flag is True for flag in flags])
+        failed = written & written.new_tensor([flag is False for flag in flags])
+        return passed.view(len(self.results), -1), failed.view(len(self.results), -1)
 
 
 class Objective:
@@ -70,24 +72,6 @@ class Objective:
 def loss_mask(batch: Mapping[str, Any]) -> torch.Tensor:
     """Marks the tokens that the policy wrote and is trained on."""
     return batch["completion_mask"] * batch.get("tool_mask", 1)
-
-
-def log_probabilities(trainer: Any, model: Any, batch: Mapping[str, Any]) -> torch.Tensor:
-    """Gives those of a batch's completions, [B, T], in micro-batches and with no gradient."""
-    compute = trainer._get_per_token_logps_and_entropies
-    # Images and the like have the same names in the batch as in the method.
-    extras = {name: batch[name] for name in inspect.signature(compute).parameters if name in batch}
-    args = trainer.args
-    size = args.per_device_train_batch_size
-    with torch.no_grad():
-        return compute(
-            model,
-            torch.cat([batch["prompt_ids"], batch["completion_ids"]], dim=1),
-            torch.cat([batch["prompt_mask"], batch["completion_mask"]], dim=1),
-            batch["completion_ids"].size(1),
-            batch_size=size if trainer.model.training else args.per_device_eval_batch_size,
-            **extras,
-        )[0]
 
 
 @contextlib.contextmanager
