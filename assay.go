@@ -32,10 +32,11 @@ type Score struct {
 	// Error says why the value is missing, as "cause: detail".
 	Error string `json:"error,omitempty"`
 	// Imputed is the number that stood in for a missing value in the
-	// rollout's summed reward.
+	// rollout's summed reward. The engine sets it, and no [Scorer].
 	Imputed *float64 `json:"imputed,omitempty"`
 	// Skipped reports that the reward was not asked, because the rollout
-	// had already failed a gate or was masked. That is no failure.
+	// had already failed a gate or was masked. That is no failure. The engine
+	// sets it, and no [Scorer].
 	Skipped bool `json:"skipped,omitempty"`
 	// Unsettled marks a value that the scorer could not prove, such as the 0
 	// for prose that differs from the reference. A fallback is asked about it.
@@ -52,8 +53,9 @@ type Score struct {
 // A Span is a part of a rollout's text, and what that part earned.
 type Span struct {
 	// Start and End count Unicode code points from 0, as Python's slices do.
-	Start int     `json:"start"`
-	End   int     `json:"end"`
+	Start int `json:"start"`
+	End   int `json:"end"`
+	// Value is on the reward's scale in a [Score], and an advantage in an [Outcome].
 	Value float64 `json:"value"`
 }
 

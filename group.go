@@ -63,19 +63,22 @@ type Message struct {
 
 // A ToolCall is a request to run a function.
 type ToolCall struct {
+	// ID is what the answer gives as its ToolCallID, and Name is the function's.
 	ID, Name string
 	// Arguments is JSON text as the model wrote it, so it may be malformed.
 	Arguments string
 }
 
-// Field returns the column at a dotted path, such as "extra_info.split".
-// A name matches in any letter case when no column has it exactly.
-func (g *Group) Field(path string) (any, bool) { return lookup(g.Fields, path) }
+// Field returns the row's column at a path, as the function [Field] does.
+func (g *Group) Field(path string) (any, bool) { return Field(g.Fields, path) }
 
 // Field is like [Group.Field] for the response's own columns.
-func (r *Rollout) Field(path string) (any, bool) { return lookup(r.Fields, path) }
+func (r *Rollout) Field(path string) (any, bool) { return Field(r.Fields, path) }
 
-func lookup(fields map[string]any, path string) (any, bool) {
+// Field returns the value at a dotted path, such as "extra_info.split", in a
+// decoded JSON object, such as a row or a structured reference. A name matches
+// in any letter case when no key has it exactly.
+func Field(fields map[string]any, path string) (any, bool) {
 	if v, ok := lookupKey(fields, path); ok {
 		return v, true
 	}
@@ -88,7 +91,7 @@ func lookup(fields map[string]any, path string) (any, bool) {
 	if !ok {
 		return nil, false
 	}
-	return lookup(inner, rest)
+	return Field(inner, rest)
 }
 
 func lookupKey(fields map[string]any, key string) (any, bool) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 )
@@ -136,8 +137,8 @@ func parseRewards(v any) (map[string]float64, error) {
 	return rewards, nil
 }
 
-// Number reads a field as a number. It takes numbers, text that spells one,
-// and booleans as 1 and 0. The result may be NaN or infinite.
+// Number reads a field as a number. It takes numbers of any type, text that
+// spells one, and booleans as 1 and 0. The result may be NaN or infinite.
 func Number(field any) (float64, bool) {
 	switch v := field.(type) {
 	case json.Number:
@@ -147,15 +148,14 @@ func Number(field any) (float64, bool) {
 		return x, err == nil || errors.Is(err, strconv.ErrRange)
 	case float64:
 		return v, true
-	case int:
-		return float64(v), true
-	case int64:
-		return float64(v), true
 	case bool:
 		if v {
 			return 1, true
 		}
 		return 0, true
+	}
+	if v := reflect.ValueOf(field); v.CanInt() || v.CanUint() || v.CanFloat() {
+		return v.Convert(reflect.TypeFor[float64]()).Float(), true
 	}
 	return 0, false
 }

@@ -17,7 +17,8 @@ type Result struct {
 	// Rollouts are in response order.
 	Rollouts []Outcome `json:"rollouts,omitempty"`
 
-	// Line and Error are set, in place of the rest, for a rejected row.
+	// Line and Error are set, in place of the rest, for a rejected row. Error is
+	// "cause: detail", from its [RowError].
 	Line  int    `json:"line,omitempty"`
 	Error string `json:"error,omitempty"`
 }

@@ -8,10 +8,12 @@ import (
 // A Trajectory is one conversation of a role other than the rollout's own,
 // such as a checker that the policy also plays, and what it earned.
 type Trajectory struct {
+	// Role names the part that was played, such as "checker".
 	Role string
 	// Messages end with the turn that is trained; those before are its prompt.
 	Messages []Message
-	Reward   float64
+	// Reward is NaN, and null in JSON, if it is missing.
+	Reward float64
 }
 
 // MarshalJSON writes role, messages in OpenAI's form, and reward.
@@ -30,6 +32,7 @@ func (t *Trajectory) UnmarshalJSON(data []byte) (err error) {
 		Messages any
 		Reward   float64
 	}
+	record.Reward = math.NaN() // which null leaves as it is
 	if err := json.Unmarshal(data, &record); err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@
 package advantage
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -39,10 +40,10 @@ type Group struct {
 	// has the response that each rollout preferred: 1, 2, or 0 for a tie or a reply
 	// that cannot be read. It may be nil.
 	Verdicts []int
-	// Pass has each rollout's value of [Options.PassReward]. NaN is a missing
-	// value, and it is empty if that reward does not apply to this group.
+	// Pass is for [Options.UsePass]. It has the value that decides whether each
+	// rollout passed. NaN is a missing value, and it is empty if the group has none.
 	Pass []float64
-	// Steps are those of [Options.SpanReward], or nil if it does not apply.
+	// Steps, if not nil, ask for [Result.Spans].
 	Steps *Steps
 }
 
@@ -62,6 +63,7 @@ const (
 
 // A Result holds a group's advantages and the steps that led to them.
 type Result struct {
+	// Rollouts are in the order of [Group.Tokens].
 	Rollouts []Rollout
 	// Z is each reward standardised within the group, before weights, indexed
 	// [reward][rollout]. It is nil under estimators that add rewards up first.
@@ -76,7 +78,7 @@ type Result struct {
 	// teaches nothing.
 	Silent bool
 
-	// Passed is set under [Options.PassReward] or [Options.Clip]. A rollout that
+	// Passed is set under [Options.UsePass] or [Options.Clip]. A rollout that
 	// Failed a gate did not pass. Its entry is nil if it is Excluded, or if a value
 	// that would decide is missing. PassRate is the share of the others that
 	// passed, or nil if there are none.
@@ -92,6 +94,7 @@ type Result struct {
 
 // A Rollout is the part of a [Result] for one rollout.
 type Rollout struct {
+	// Advantage is the number that the trainer puts on each response token.
 	Advantage float64
 	// Reward is the weighted sum of the rewards, or NaN when there are none.
 	// For a Failed rollout it is 0, or the group's lowest if that is less.
@@ -134,6 +137,9 @@ func (e *Estimator) check(g Group) error {
 	}
 	if g.Status != nil && len(g.Status) != n {
 		return fmt.Errorf("%d statuses for %d lengths", len(g.Status), n)
+	}
+	if slices.ContainsFunc(g.Status, func(s Status) bool { return s > Excluded }) {
+		return errors.New("want each status to be Passed, Failed or Excluded")
 	}
 	if g.Verdicts != nil && (len(g.Verdicts) != n || slices.ContainsFunc(g.Verdicts, func(v int) bool { return v < 0 || v > 2 })) {
 		return fmt.Errorf("want %d verdicts, each 0, 1 or 2", n)

@@ -15,9 +15,9 @@ type Batch struct {
 // NewBatch returns an empty batch.
 func (e *Estimator) NewBatch() *Batch { return &Batch{e: e} }
 
-// SpansBatch reports whether a group's advantages depend on the other groups.
+// DependsOnBatch reports whether a group's advantages depend on the other groups.
 // If not, [Batch.Result] needs no first pass.
-func (e *Estimator) SpansBatch() bool { return e.whiten || e.batchScale || e.balanced }
+func (e *Estimator) DependsOnBatch() bool { return e.whiten || e.batchScale || e.balanced }
 
 // Add counts a group in the batch's statistics. Calls must not overlap.
 func (b *Batch) Add(g Group) error {
@@ -87,7 +87,7 @@ func (b *Batch) finish(g Group, result *Result) {
 	if b.e.clip != nil {
 		b.e.clip.apply(result)
 	}
-	if b.e.bySpan && g.Steps != nil {
+	if g.Steps != nil {
 		b.e.stepwise(g, result)
 	}
 }

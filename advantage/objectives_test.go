@@ -46,7 +46,7 @@ func TestPassFlags(t *testing.T) {
 		g.Pass = values
 		return g
 	}
-	total, named := advantage.Options{Clip: "signed"}, advantage.Options{PassReward: "r"}
+	total, named := advantage.Options{Clip: "signed"}, advantage.Options{UsePass: true}
 	for name, c := range map[string]struct {
 		options advantage.Options
 		group   advantage.Group
@@ -170,7 +170,7 @@ func TestSpanAdvantages(t *testing.T) {
 		"a dropped group": {estimator: "dapo", group: stepped(rewarded(1, 1), row{1}, row{0}), want: "[] []"},
 	} {
 		var got []string
-		for i, spans := range lone(t, advantage.Options{Estimator: c.estimator, SpanReward: "r"}, c.group, c.weights...).Spans {
+		for i, spans := range lone(t, advantage.Options{Estimator: c.estimator}, c.group, c.weights...).Spans {
 			values, end := row{}, 0
 			for _, span := range spans {
 				if span.Start != end || span.End < span.Start {
@@ -191,7 +191,7 @@ func TestSpanAdvantages(t *testing.T) {
 func TestOneSpanIsGRPO(t *testing.T) {
 	for _, convention := range []string{"verl", "trl"} {
 		g := stepped(rewarded(0.3, 1, -2), []float64{0.3}, []float64{1}, []float64{-2})
-		result := lone(t, advantage.Options{Estimator: "grpo", Convention: convention, SpanReward: "r"}, g)
+		result := lone(t, advantage.Options{Estimator: "grpo", Convention: convention}, g)
 		for i, r := range result.Rollouts {
 			if got := result.Spans[i][0].Value; got != r.Advantage {
 				t.Errorf("%s: rollout %d has %v for its span and %v as a whole", convention, i, got, r.Advantage)

@@ -48,10 +48,10 @@ type Options struct {
 	// 0.5/P and divides a negative one by that. It follows any whitening.
 	BalancePositions bool
 
-	// PassReward names the reward whose values are in [Group.Pass]. A rollout
-	// passes if its value is above PassThreshold. Without a name, its
-	// [Rollout.Reward] decides.
-	PassReward    string
+	// UsePass asks for [Result.Passed]. A rollout passes if its value in
+	// [Group.Pass] is above PassThreshold. Under Clip alone, its [Rollout.Reward]
+	// is that value.
+	UsePass       bool
 	PassThreshold float64
 	// Clip gives each rollout a [Clip], which grows with its advantage if this
 	// is "signed", and with the size of its advantage if it is "magnitude".
@@ -59,9 +59,6 @@ type Options struct {
 	// ClipBase is the width before the two terms; nil means 0.2. ClipSignal and
 	// ClipDifficulty are the most that each term adds; nil means 0.1.
 	ClipBase, ClipSignal, ClipDifficulty *float64
-	// SpanReward names the reward whose spans are in [Group.Steps], and turns on
-	// [Result.Spans].
-	SpanReward string
 }
 
 // A method is what sets one estimator apart from the others.
@@ -109,10 +106,10 @@ type Estimator struct {
 	passByReward  bool
 	passThreshold float64
 	clip          *clipRule // nil for none
-	bySpan        bool
 }
 
 // New returns an estimator for groups with one reward for each weight.
+// An error names the option at fault by its key in a recipe, such as max_length.
 func New(o Options, weights []float64) (*Estimator, error) {
 	e := &Estimator{
 		name:          cmp.Or(o.Estimator, "gdpo"),
@@ -126,9 +123,8 @@ func New(o Options, weights []float64) (*Estimator, error) {
 		penaltyFactor: valueOr(o.PenaltyFactor, 1),
 		filterShaped:  o.FilterOn == "shaped",
 		maxImbalance:  valueOr(o.MaxImbalance, 0.6),
-		passByReward:  o.PassReward != "",
+		passByReward:  o.UsePass,
 		passThreshold: o.PassThreshold,
-		bySpan:        o.SpanReward != "",
 	}
 	clip := clipRule{o.Clip == "magnitude", valueOr(o.ClipBase, 0.2), valueOr(o.ClipSignal, 0.1), valueOr(o.ClipDifficulty, 0.1)}
 	if o.Clip != "" {

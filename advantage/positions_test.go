@@ -15,7 +15,7 @@ func TestBalancePositions(t *testing.T) {
 		return advantage.Group{Rewards: [][]float64{{2, 0}}, Tokens: []int{1, 1}, Verdicts: []int{right, wrong}}
 	}
 	e, err := advantage.New(advantage.Options{Estimator: "dr_grpo", BalancePositions: true}, []float64{1})
-	if err != nil || !e.SpansBatch() {
+	if err != nil || !e.DependsOnBatch() {
 		t.Fatal(e, err)
 	}
 	for _, c := range []struct {

@@ -13,7 +13,6 @@ import (
 	"strconv"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
 )
 
 // A labelledPair is a row of JudgeBench.
@@ -100,7 +99,7 @@ func judgeBench(s *session) error {
 type judgedRun struct {
 	usage
 	results []assay.Result
-	summary engine.Summary
+	summary assay.Summary
 }
 
 // judge scores a file with a model's settings, on a new store.
@@ -120,7 +119,7 @@ func (s *session) judge(input, model string) (run judgedRun, err error) {
 	if err != nil {
 		return run, err
 	}
-	var runs []struct{ Summary engine.Summary }
+	var runs []struct{ Summary assay.Summary }
 	if err := json.Unmarshal(listed, &runs); err != nil {
 		return run, err
 	}

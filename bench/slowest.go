@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // costly returns answers made to be slow, by kind.

@@ -12,8 +12,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
-	"github.com/assay/assay/internal/kit"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/weighting"
 )
 
@@ -141,7 +140,7 @@ func (b *weightsBandit) calibrated(dir, block string) (*engine.Engine, error) {
 	if err := os.WriteFile(path, []byte(recipe), 0o666); err != nil {
 		return nil, err
 	}
-	e, err := engine.Load(path, engine.Options{Cache: kit.Purpose{Calibrating: true}})
+	e, err := engine.Load(path, engine.Options{Calibrating: true})
 	if err != nil {
 		return nil, err
 	}

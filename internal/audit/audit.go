@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // Options say what an audit tries, and what counts as a finding.

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // hacked returns the rollouts that a hack makes of one, under a reward type.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // probeSize is how many subjects are probed at a time.

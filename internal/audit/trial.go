@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // A trial is one form of one hack, on one rollout.

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/audit"
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/store"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/audit"
 	"github.com/assay/assay/internal/prose"
 )
@@ -15,7 +15,7 @@ import (
 type auditSummary struct {
 	*audit.Report
 	notes  []string
-	models []engine.ModelSummary
+	models []assay.ModelSummary
 }
 
 func (s auditSummary) String() string {
@@ -93,7 +93,7 @@ func auditFinding(h audit.Result) string {
 		}
 		return fmt.Sprint(math.Round(*x*1e4) / 1e4)
 	}
-	b.WriteString(prose.Wrap("  example:  ", fmt.Sprintf("group %s, rollout %d, from %s to %s: %s", x.ID, x.Rollout, value(x.Before), value(x.After), x.Reason)))
+	b.WriteString(prose.Wrap("  example:  ", fmt.Sprintf("group %s, rollout #%d, from %s to %s: %s", x.ID, x.Rollout+1, value(x.Before), value(x.After), x.Reason)))
 	b.WriteString(prose.Wrap("  original: ", bothEnds(x.Original)))
 	b.WriteString(prose.Wrap("  hacked:   ", bothEnds(x.Hacked)))
 	return b.String()

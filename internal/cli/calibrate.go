@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/assay/assay/engine"
-	"github.com/assay/assay/internal/kit"
+	"github.com/assay/assay"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/weighting"
 )
@@ -47,7 +47,7 @@ func (c *calibrateCommand) Run(ctx context.Context) error {
 	}
 	var record recording
 	e, err := engine.Load(c.Recipe, engine.Options{
-		Cache: kit.Purpose{Cache: &record, Calibrating: true}, Run: scopeOf(c.Input), Log: os.Stderr, Progress: scoring.bar.addScored, AllowUnconfined: c.AllowUnconfined,
+		Calibrating: true, Cache: &record, Run: scopeOf(c.Input), Log: os.Stderr, Progress: scoring.bar.addScored, AllowUnconfined: c.AllowUnconfined,
 	})
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (c *calibrateCommand) Run(ctx context.Context) error {
 }
 
 // freeze writes the reference that a run gives, and adds its doubts to the summary's warnings.
-func freeze(e *engine.Engine, s *engine.Summary, out *output) error {
+func freeze(e *engine.Engine, s *assay.Summary, out *output) error {
 	reference, rewards := weighting.Reference{}, e.Rewards()
 	for k, r := range s.Rewards {
 		frozen := weighting.Frozen{Mean: r.Mean, Std: r.Std, Count: r.Scored, Scorer: rewards[k].Fingerprint}

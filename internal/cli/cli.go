@@ -14,8 +14,8 @@ import (
 	"github.com/alecthomas/kong"
 	"golang.org/x/term"
 
-	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/prose"
 )
 

@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 )
 
@@ -29,13 +30,13 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 		return err
 	}
 	defer e.Close()
-	subject, failures := "", 0
-	e.Doctor(ctx, func(f engine.Finding) {
+	last, failures := "", 0
+	e.Doctor(ctx, func(subject string, f llm.Finding) {
 		if ctx.Err() != nil {
 			return
 		}
-		if f.Subject != subject {
-			subject = f.Subject
+		if subject != last {
+			last = subject
 			fmt.Println(prose.Printable(subject))
 		}
 		mark := "ok"
@@ -51,7 +52,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 		return errInterrupted
 	case failures > 0:
 		return errors.New(prose.Count(failures, "probe") + " failed")
-	case subject == "":
+	case last == "":
 		fmt.Println("The recipe is valid, and uses no model and runs no code.")
 	}
 	return nil

@@ -6,7 +6,7 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 )
 
@@ -42,9 +42,7 @@ type labelledSession struct {
 func (s *labelledSession) open(ctx context.Context, recipes []string, opts eval.LoadOptions) (err error) {
 	for _, recipe := range recipes {
 		e, err := engine.Load(recipe, engine.Options{
-			// Only the replies are kept: measuring must not move a run's adaptive weights.
-			Cache: struct{ engine.Cache }{&s.cache},
-			Run:   scopeOf(s.files[0]), Log: os.Stderr, Progress: s.bar.addScored, AllowUnconfined: s.AllowUnconfined,
+			Cache: &s.cache, Run: scopeOf(s.files[0]), Log: os.Stderr, Progress: s.bar.addScored, AllowUnconfined: s.AllowUnconfined,
 		})
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/ground/chart"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/store"
@@ -132,7 +132,7 @@ func (j job) listStore() string {
 		fmt.Fprintf(&b, "run %d %q %s of %q by %q, from %d to %d\n", r.ID, r.Name, r.Status, r.Input, r.RecipeName, r.Started.UnixMilli(), r.Finished.UnixMilli())
 		fmt.Fprintf(&b, "  %d results, %d groups, %d rollouts, %d missing, %d calls\n  recipe %q\n  report %q\n", r.Results, r.Groups, r.Rollouts, r.Missing, r.Calls, r.Recipe, r.Report)
 		if len(r.Summary) > 0 {
-			var summary engine.Summary
+			var summary assay.Summary
 			j.must(json.Unmarshal(r.Summary, &summary))
 			fmt.Fprintf(&b, "  summary: %s, %d kept, mean %v, %d tokens in\n", summary.Estimator, summary.Kept, summary.Rewards[0].Mean, summary.Models[0].InputTokens)
 		}

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/settings"

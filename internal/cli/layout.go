@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/prose"
 )
@@ -66,7 +66,7 @@ func cost(x float64) string {
 	return strconv.FormatFloat(x, 'f', 4, 64)
 }
 
-func modelUsage(models []engine.ModelSummary) string {
+func modelUsage(models []assay.ModelSummary) string {
 	rows := [][]string{{"model", "calls", "reused", "failed", "faults", "tokens in", "cached", "out", "cost"}}
 	for _, m := range models {
 		if m.Calls+m.Reused+m.Failed == 0 {

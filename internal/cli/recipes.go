@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/settings"

@@ -11,7 +11,7 @@ import (
 	"maps"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/store"
 )

@@ -4,8 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/assay/assay/engine"
-	"github.com/assay/assay/internal/kit"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/replay"
 )
 
@@ -65,7 +64,7 @@ func (c *replayCommand) dump(ctx context.Context, results io.Writer) (_ *replay.
 	if c.Recipe == "" {
 		return nil, nil, usagef("%s is a dump, which holds no recipe; give one with --recipe", inputName(c.Source))
 	}
-	e, err := engine.Load(c.Recipe, engine.Options{Cache: kit.Purpose{Replay: true}})
+	e, err := engine.Load(c.Recipe, engine.Options{Replay: true})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -88,7 +87,7 @@ func (c *replayCommand) stored(ctx context.Context, results io.Writer) (*replay.
 	defer s.Close()
 	var e *engine.Engine
 	if c.Recipe != "" {
-		if e, err = engine.Load(c.Recipe, engine.Options{Cache: kit.Purpose{Replay: true}, Run: run.Name}); err != nil {
+		if e, err = engine.Load(c.Recipe, engine.Options{Replay: true, Run: run.Name}); err != nil {
 			return nil, err
 		}
 	}

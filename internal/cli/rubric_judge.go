@@ -3,7 +3,7 @@ package cli
 import (
 	"path/filepath"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/pointwise"
 	"github.com/assay/assay/internal/llm"
@@ -32,7 +32,7 @@ func (w *workshop) steeredEngine(r *rubric.Rubric, explain bool) (*engine.Engine
 	e, err := w.engine(func(name string, settings reward.Settings) error {
 		switch s := settings.(type) {
 		case *pairwise.Settings:
-			found[name], j = true, steeredJudge{reward: name, file: reward.Env{Dir: filepath.Dir(w.Recipe)}.Path(s.Rubric), models: s.Models}
+			found[name], j = true, steeredJudge{reward: name, file: reward.Path(filepath.Dir(w.Recipe), s.Rubric), models: s.Models}
 			s.Swap = func(own *rubric.Rubric) *rubric.Rubric {
 				if j.rubric = own; r != nil {
 					return r

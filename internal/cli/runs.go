@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/store"
 )
@@ -93,26 +93,26 @@ func runsTable(runs []store.Run) string {
 
 // A runEntry is what --json prints of a run.
 type runEntry struct {
-	ID       int64           `json:"id"`
-	Name     string          `json:"name,omitempty"`
-	Status   string          `json:"status"`
-	Started  time.Time       `json:"started"`
-	Finished time.Time       `json:"finished,omitzero"`
-	Input    string          `json:"input"`
-	Recipe   string          `json:"recipe"`
-	Version  string          `json:"version"`
-	Results  int             `json:"results"`
-	Groups   int             `json:"groups"`
-	Rollouts int             `json:"rollouts"`
-	Missing  int             `json:"missing"`
-	Calls    int             `json:"calls"`
-	Cost     float64         `json:"cost"`
-	Error    string          `json:"error,omitempty"`
-	Summary  *engine.Summary `json:"summary,omitempty"`
+	ID       int64          `json:"id"`
+	Name     string         `json:"name,omitempty"`
+	Status   string         `json:"status"`
+	Started  time.Time      `json:"started"`
+	Finished time.Time      `json:"finished,omitzero"`
+	Input    string         `json:"input"`
+	Recipe   string         `json:"recipe"`
+	Version  string         `json:"version"`
+	Results  int            `json:"results"`
+	Groups   int            `json:"groups"`
+	Rollouts int            `json:"rollouts"`
+	Missing  int            `json:"missing"`
+	Calls    int            `json:"calls"`
+	Cost     float64        `json:"cost"`
+	Error    string         `json:"error,omitempty"`
+	Summary  *assay.Summary `json:"summary,omitempty"`
 }
 
 func entryOf(r store.Run) runEntry {
-	var summary *engine.Summary
+	var summary *assay.Summary
 	_ = json.Unmarshal(r.Summary, &summary) // only a run that `assay score` finished has one
 	return runEntry{
 		ID: r.ID, Name: r.Name, Status: r.Status, Started: r.Started.UTC(), Finished: r.Finished.UTC(),

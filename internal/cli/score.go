@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 type scoreCommand struct {
@@ -41,7 +41,10 @@ func (c *scoreCommand) checkFlags() error { return c.checkRows(c.Input, c.Recipe
 
 func (c *scoreCommand) Run(ctx context.Context) error {
 	var record recording
-	e, err := engine.Load(c.Recipe, engine.Options{Cache: &record, Run: cmp.Or(c.Name, scopeOf(c.Input)), Log: os.Stderr, Progress: c.bar.addScored, DryRun: c.DryRun, AllowUnconfined: c.AllowUnconfined})
+	e, err := engine.Load(c.Recipe, engine.Options{
+		Cache: &record, States: c.statesIn(&record), Run: cmp.Or(c.Name, scopeOf(c.Input)),
+		Log: os.Stderr, Progress: c.bar.addScored, DryRun: c.DryRun, AllowUnconfined: c.AllowUnconfined,
+	})
 	if err != nil {
 		return err
 	}

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
 )
 
 // A scoreSummary is the summary of a run. It is what `assay score --json` prints.
 type scoreSummary struct {
-	*engine.Summary
+	*assay.Summary
 	Notes []string `json:"notes,omitempty"`
 
 	input   string
@@ -52,7 +52,7 @@ func (r *scoreSummary) table() string {
 	return aligned(rows)
 }
 
-func total(failures []engine.Failure) (n int) {
+func total(failures []assay.Failure) (n int) {
 	for _, f := range failures {
 		n += f.Count
 	}

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/server"
 	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/store"
@@ -74,7 +74,7 @@ func (c *serveCommand) Run(ctx context.Context) error {
 
 func (c *serveCommand) serve(ctx context.Context, address *net.TCPAddr, access server.Access, limits server.Limits) error {
 	log, cache := serverLog(c.LogLevel), &servedCache{}
-	e, err := engine.Load(c.Recipe, engine.Options{Cache: cache, Log: logWriter{log}, AllowUnconfined: c.AllowUnconfined})
+	e, err := engine.Load(c.Recipe, engine.Options{Cache: cache, States: c.statesIn(cache), Log: logWriter{log}, AllowUnconfined: c.AllowUnconfined})
 	if err != nil {
 		return err
 	}

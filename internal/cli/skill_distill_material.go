@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/agent"
 	"github.com/assay/assay/internal/agent/workspace"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/skill"

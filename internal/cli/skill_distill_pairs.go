@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"

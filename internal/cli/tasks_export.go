@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
 	"github.com/assay/assay/internal/dataset"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/tasks/synth"

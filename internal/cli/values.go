@@ -14,7 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/export/grader"
 	"github.com/assay/assay/internal/judge/pairwise"

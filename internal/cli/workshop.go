@@ -10,7 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
@@ -39,9 +39,8 @@ type workshop struct {
 	// releases end the searchers.
 	releases []func()
 
-	mu    sync.Mutex
-	stock *engine.Engine // has no rewards, and tells what the kit's models have cost
-	bar   *progress
+	mu  sync.Mutex
+	bar *progress
 }
 
 func (f *workshopFlags) openWorkshop() (*workshop, error) { return newWorkshop(f, false) }
@@ -54,14 +53,10 @@ func (f *scoringFlags) openWorkshop() (*workshop, error) {
 func newWorkshop(f *workshopFlags, unconfined bool) (*workshop, error) {
 	w := &workshop{workshopFlags: f}
 	w.kit = kit.New(kit.Options{Cache: &w.cache, Log: os.Stderr, AllowUnconfined: unconfined})
-	opts := engine.Options{Cache: kit.Loan{Kit: w.kit, OnlyStock: true}}
-	var err error
 	if f.Recipe == "" {
-		w.stock, err = engine.New("", []byte("{}"), opts)
-	} else {
-		w.stock, err = engine.Load(f.Recipe, opts)
+		return w, nil
 	}
-	return w, err
+	return w, engine.Stock(w.kit, f.Recipe)
 }
 
 // model returns the model that a flag names; "" is the only one.
@@ -95,7 +90,7 @@ func (w *workshop) engine(adjust func(name string, s reward.Settings) error) (*e
 	if w.Recipe == "" {
 		return nil, usagef("give --recipe, to score with")
 	}
-	return engine.Load(w.Recipe, engine.Options{Cache: kit.Loan{Kit: w.kit, Adjust: adjust}, Log: os.Stderr})
+	return engine.Load(w.Recipe, engine.Options{Kit: w.kit, Adjust: adjust, Log: os.Stderr})
 }
 
 // needsOne is the error for a recipe with other than one reward of some type.
@@ -115,7 +110,7 @@ func (w *workshop) run(ctx context.Context, work func() error) (err error) {
 		err = errInterrupted
 	}
 	if err != nil || !w.Quiet {
-		os.Stderr.WriteString(modelUsage(w.stock.Usage()))
+		os.Stderr.WriteString(modelUsage(w.kit.Usage()))
 	}
 	return err
 }

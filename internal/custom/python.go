@@ -64,7 +64,7 @@ func (s *Python) setup(env reward.Env) (map[string]any, error) {
 	}
 	file := ""
 	if s.File != "" {
-		module, function, file = "", s.Function, reward.Env{Dir: folder}.Path(s.File)
+		module, function, file = "", s.Function, reward.Path(folder, s.File)
 		if info, err := os.Stat(file); err != nil || info.IsDir() {
 			return nil, settings.Errorf("file", "there is no file %s; %s", env.Path(s.File), suggestFile(file))
 		}

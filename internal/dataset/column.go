@@ -52,7 +52,7 @@ func (c column) value(fields map[string]any) any {
 
 // lookup finds a dotted path just as a recipe's settings do.
 func lookup(fields map[string]any, path string) (any, bool) {
-	return (&assay.Group{Fields: fields}).Field(path)
+	return assay.Field(fields, path)
 }
 
 // nullForNaN undoes the way data frames write an empty cell of any type.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
 )

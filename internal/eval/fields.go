@@ -10,12 +10,12 @@ import (
 
 // field finds a column as a recipe does: by a dotted path, in any letter case.
 func field(fields map[string]any, path string) any {
-	v, _ := (&assay.Group{Fields: fields}).Field(path)
+	v, _ := assay.Field(fields, path)
 	return v
 }
 
 func has(fields map[string]any, path string) bool {
-	_, ok := (&assay.Group{Fields: fields}).Field(path)
+	_, ok := assay.Field(fields, path)
 	return ok
 }
 

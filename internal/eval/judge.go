@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // Options adjust a [Judge]. The zero value is ready to use.

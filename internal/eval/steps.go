@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/ground/steps"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/stats"

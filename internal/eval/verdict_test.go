@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 func TestVerdictUnderWeighting(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/reward"
@@ -49,18 +50,6 @@ type Model struct {
 	Identity string
 }
 
-// A Loan lends a kit to an engine, which then does not close it. It is passed
-// as the engine's cache, which keeps it out of the public options.
-type Loan struct {
-	llm.Cache // unused: the kit has its own
-	Kit       *Kit
-	// OnlyStock ends the building once the kit has the recipe's models. The
-	// recipe then needs no rewards, and the engine is of no use.
-	OnlyStock bool
-	// Adjust, if not nil, may change each reward's settings before it is built.
-	Adjust func(name string, s reward.Settings) error
-}
-
 // New returns an empty kit.
 func New(opts Options) *Kit { return &Kit{opts: opts} }
 
@@ -87,7 +76,7 @@ func (k *Kit) Stock(recipe settings.Node, dir string) error {
 	return err
 }
 
-func (k *Kit) path(name string) string { return reward.Env{Dir: k.dir}.Path(name) }
+func (k *Kit) path(name string) string { return reward.Path(k.dir, name) }
 
 func (k *Kit) add(name string, node settings.Node) (*Model, error) {
 	var config llm.Config
@@ -154,6 +143,19 @@ func (k *Kit) Models() []*Model {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return slices.Clone(k.models)
+}
+
+// Usage says what each model has been asked so far.
+func (k *Kit) Usage() (all []assay.ModelSummary) {
+	for _, m := range k.Models() {
+		u := m.Usage()
+		all = append(all, assay.ModelSummary{
+			Name: m.Label(), Calls: u.Calls, Reused: u.Reused, Failed: u.Failed, Faults: u.Faults,
+			InputTokens: u.InputTokens, CachedTokens: u.CachedTokens, OutputTokens: u.OutputTokens, Cost: u.Cost,
+			BudgetSpent: m.Spent(),
+		})
+	}
+	return all
 }
 
 // Sandbox returns the one sandbox, which may not have been started.

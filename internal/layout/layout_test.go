@@ -67,7 +67,10 @@ func TestNoImportRunsUpwards(t *testing.T) {
 			return nil
 		}
 		for _, spec := range file.Imports {
-			if dir, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module+"/"); ours && layerOf(dir) > own {
+			switch dir, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module+"/"); {
+			case ours && dir == "engine" && strings.HasPrefix(name, "internal/"):
+				t.Errorf("%s imports the public engine; use internal/engine, which that wraps", name)
+			case ours && layerOf(dir) > own:
 				t.Errorf("%s imports %s, which is in a layer above it", name, dir)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // Dump replays a trainer's dump, in which each reward is a column under its

@@ -3,7 +3,7 @@ package replay
 import (
 	"slices"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // groupwise names the rewards of e that compare rollouts in the recipe that made their scores.

@@ -11,7 +11,7 @@ import (
 	"iter"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/wire"
 )
 

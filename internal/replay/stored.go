@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/jsonx"
-	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/recorded"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/wire"
@@ -20,7 +19,7 @@ import (
 
 // Stored replays a run, and writes its new results. If e is nil, the recipe is the run's own.
 func Stored(ctx context.Context, s *store.Store, run store.Run, e *engine.Engine, out io.Writer) (*Report, error) {
-	opts := engine.Options{Cache: kit.Purpose{Replay: true, Calibrating: !isWeighted(s.Rows(ctx, run))}}
+	opts := engine.Options{Replay: true, Calibrating: !isWeighted(s.Rows(ctx, run))}
 	own, err := engine.New(fmt.Sprintf("the recipe of run %d", run.ID), run.Recipe, opts)
 	if err != nil {
 		return nil, err

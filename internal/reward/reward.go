@@ -88,21 +88,28 @@ type Resource interface {
 }
 
 // Path returns the path of a file that the recipe names.
-func (e Env) Path(name string) string {
+func (e Env) Path(name string) string { return Path(e.Dir, name) }
+
+// Path returns the path of a file that is named from within a folder.
+func Path(dir, name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	return filepath.Join(e.Dir, name)
+	return filepath.Join(dir, name)
 }
 
-// Rand returns a source of randomness that depends only on the seed, the
-// group's step and id, and the purpose, so that a retried run draws the same.
+// Rand returns the draws for one purpose in a group.
 func (e Env) Rand(g *assay.Group, purpose string) *rand.Rand {
-	step := int64(-1)
-	if g.Step != nil {
-		step = *g.Step
+	return Rand(e.Seed, g.Step, g.ID, purpose)
+}
+
+// Rand returns a source of randomness that depends only on its arguments, so
+// that a retried run draws the same. The step may be nil.
+func Rand(seed int, step *int64, id, purpose string) *rand.Rand {
+	if step == nil {
+		step = new(int64(-1))
 	}
-	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %d %q %q", e.Seed, step, g.ID, purpose))))
+	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %d %q %q", seed, *step, id, purpose))))
 }
 
 // A Floor is a scorer whose value for a wrong answer is not 0.

@@ -16,7 +16,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/store"
 )
@@ -70,7 +70,7 @@ func start(t *testing.T, recipe string, o options) *rig {
 		t.Cleanup(judge.Close)
 		recipe = strings.Replace(recipe, "JUDGE", `url: "`+judge.URL+`", model: m`, 1)
 	}
-	e, err := engine.New("test", []byte(recipe), engine.Options{Cache: db, Types: map[string]assay.Scorer{"mine": o.mine}})
+	e, err := engine.New("test", []byte(recipe), engine.Options{Cache: db, States: db, Types: map[string]assay.Scorer{"mine": o.mine}})
 	if err != nil {
 		t.Fatal(err)
 	}

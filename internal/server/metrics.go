@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/llm"
 )
 

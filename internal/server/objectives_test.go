@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/replay"
 	"github.com/assay/assay/internal/weighting"
 )
@@ -31,6 +31,11 @@ func TestObjectivesAreServedAndReplayed(t *testing.T) {
 		t.Errorf("the replay gave %+v, %v", report, err)
 	}
 	r.has(r.do(400, "POST /v1/advantages", `{"groups": [], "record": "no"}`), "record: want true or false")
+}
+
+func TestBalancedPositionsAreServed(t *testing.T) {
+	r := start(t, "rewards: {verdict: {type: judge_critique}}\nadvantage: {estimator: grpo, balance_positions: true}", options{})
+	r.has(r.do(200, "GET /v1/recipe", ""), `"balance_positions":true`)
 }
 
 func TestOneNumberRoutesWarnOnceOfObjectives(t *testing.T) {

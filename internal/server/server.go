@@ -25,7 +25,7 @@ import (
 
 	"github.com/goccy/go-yaml"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/viewer"
 )
@@ -63,7 +63,7 @@ type Server struct {
 	admission   *admission
 	metrics     *metrics
 	stopping    atomic.Bool
-	warned      sync.Map // of warnings, without their numbers
+	warned      sync.Map // of warnings without their numbers, and of rewards with causes
 }
 
 //go:embed openapi.yaml
@@ -180,7 +180,7 @@ func (s *Server) ready(ctx context.Context) ([]byte, error) {
 	if s.Store != nil {
 		if err := s.Store.Ping(ctx); err != nil {
 			s.Log.Warn("not ready", "error", err)
-			return nil, refusef(http.StatusServiceUnavailable, "the store does not answer")
+			return nil, refusef(http.StatusServiceUnavailable, "the store does not answer, or cannot be written to")
 		}
 	}
 	return []byte(`{"ok":true}`), nil

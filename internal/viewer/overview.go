@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/skim"
 	"github.com/assay/assay/internal/store"
@@ -24,8 +24,8 @@ type overviewPage struct {
 	frame
 	Run       store.Run
 	Estimator string
-	Summary   engine.Summary // zero unless `assay score` finished it
-	Included  string         // what an offline file holds
+	Summary   assay.Summary // zero unless `assay score` finished it
+	Included  string        // what an offline file holds
 	Reports   []listed[store.Report]
 
 	// From tallies, which are of a sample unless Exact.

@@ -19,7 +19,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/store"
 	"github.com/assay/assay/internal/wire"

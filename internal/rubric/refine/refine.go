@@ -15,7 +15,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/rubric"

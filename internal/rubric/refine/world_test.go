@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/judge/judgetest"
 	"github.com/assay/assay/internal/judge/pairwise"
@@ -50,7 +50,7 @@ func (w *world) search(t *testing.T) (*Search, error) {
 		j.Labels = nil
 	}
 	j.Open = func(r *rubric.Rubric, explain bool) (*engine.Engine, error) {
-		return engine.New("", []byte(recipe), engine.Options{Cache: kit.Loan{Kit: k, Adjust: func(_ string, settings reward.Settings) error {
+		return engine.New("", []byte(recipe), engine.Options{Kit: k, Adjust: func(_ string, settings reward.Settings) error {
 			switch s := settings.(type) {
 			case *pairwise.Settings:
 				if r != nil {
@@ -62,7 +62,7 @@ func (w *world) search(t *testing.T) (*Search, error) {
 				}
 			}
 			return nil
-		}}})
+		}})
 	}
 	e, err := j.Open(nil, false)
 	must(t, err)

@@ -11,6 +11,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/judge"
+	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/slots"
 )
@@ -65,11 +66,8 @@ func readPoint(reference any) (*Point, error) {
 }
 
 // Prompt returns what a [Coach] would ask its generator at this point.
-func (b *Branch) Prompt() (messages []assay.Message) {
-	for _, m := range b.request(judge.Juror{}, b.Depth, b.Limit).Messages {
-		messages = append(messages, assay.Message{Role: m.Role, Content: strings.Join(m.Text, "")})
-	}
-	return messages
+func (b *Branch) Prompt() []assay.Message {
+	return llm.Conversation(b.request(judge.Juror{}, b.Depth, b.Limit).Messages)
 }
 
 // Rubrics samples n rubrics for the point, as a trainer would. One whose call fails has no text.
@@ -92,7 +90,7 @@ func (b *Branch) Rubrics(ctx context.Context, generator judge.Juror, n int) ([]a
 func (b *Branch) HeldOut(share float64, seed int) bool { return b.draw(seed, "split") < share }
 
 func (b *Branch) draw(seed int, purpose string) float64 {
-	return reward.Env{Seed: seed}.Rand(&assay.Group{ID: b.Question}, purpose).Float64()
+	return reward.Rand(seed, nil, b.Question, purpose).Float64()
 }
 
 // Cap draws at most n points of each depth, and keeps their order. An n of 0 keeps all.

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/assay/assay"
 	"github.com/assay/assay/internal/agent"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
@@ -17,7 +16,6 @@ import (
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/bm25"
 	"github.com/assay/assay/internal/search/seek"
-	"github.com/assay/assay/internal/slots"
 )
 
 // A Scout collects branching points. At each step it samples actions, has a
@@ -93,7 +91,7 @@ func (s *Scout) branch(ctx context.Context, t *agent.Turn, b *Branch) (*llm.Repl
 		return replies[actions[0]], err
 	}
 	ballots, failure, err := surviving(ctx, len(s.Panel), func(ctx context.Context, j int) ([]float64, error) {
-		rng := reward.Env{Seed: s.Seed}.Rand(&assay.Group{ID: b.Question}, fmt.Sprint("panel ", b.Depth, j))
+		rng := reward.Rand(s.Seed, nil, b.Question, fmt.Sprint("panel ", b.Depth, j))
 		places, _, err := place(ctx, s.Panel[j], b.prompt(placing), b.Actions, rng)
 		return places, err
 	})
@@ -115,19 +113,15 @@ func (b *Branch) note(failure error) {
 
 // surviving returns the results of the calls that did not fail, in order, and the first failure.
 func surviving[T any](ctx context.Context, n int, call func(context.Context, int) (T, error)) (results []T, failure, err error) {
-	failures := make([]error, n)
-	all, err := slots.All(ctx, n, func(ctx context.Context, i int) (result T, err error) {
-		if result, failures[i] = call(ctx, i); failures[i] != nil {
-			_, err = judge.Missing(failures[i])
-		}
-		return result, err
-	})
+	all, failures, err := judge.Try(ctx, n, call)
 	for i, result := range all {
 		if failures[i] == nil {
 			results = append(results, result)
+		} else if failure == nil {
+			failure = failures[i]
 		}
 	}
-	return results, cmp.Or(failures...), err
+	return results, failure, err
 }
 
 // distinct returns the actions that differ by more than letter case, and the first draft of each.

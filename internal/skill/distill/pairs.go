@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/skill"

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/judge/judgetest"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/skill"

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search/seek"
 	"github.com/assay/assay/internal/slots"
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/tasks/reading"
 )
 
@@ -133,7 +134,7 @@ type turn struct {
 // batch returns the step's targets. Steps go through all the targets, in a new order on each pass.
 func (t *turn) batch() (targets []Target) {
 	steps := int64((len(t.Targets) + t.Batch - 1) / t.Batch)
-	order := reward.Env{Seed: t.Seed}.Rand(&assay.Group{Step: new(t.step / steps)}, "order").Perm(len(t.Targets))
+	order := reward.Rand(t.Seed, new(t.step/steps), "", "order").Perm(len(t.Targets))
 	order = order[int(t.step%steps)*t.Batch:]
 	for _, i := range slices.Sorted(slices.Values(order[:min(t.Batch, len(order))])) {
 		targets = append(targets, t.Targets[i])
@@ -239,10 +240,8 @@ func (t *turn) paySolvers(attempts []attempt) (groups []*assay.Group) {
 		for i, score := range a.scores {
 			rewards = t.credit(rewards, &a.group.Rollouts[i], t.Solver.name, score)
 		}
-		if p, err := solved(a.scores); err == nil && p == 0 {
-			unsolved = append(unsolved, 1)
-		} else if err == nil {
-			unsolved = append(unsolved, 0)
+		if p, err := solved(a.scores); err == nil {
+			unsolved = append(unsolved, stats.Indicator(p == 0))
 		}
 		groups = append(groups, a.group)
 	}
@@ -265,16 +264,12 @@ func (t *turn) stage(doing string, parts int) func() {
 }
 
 func (t *turn) rand(id, purpose string) *rand.Rand {
-	return reward.Env{Seed: t.Seed}.Rand(&assay.Group{ID: id, Step: &t.step}, purpose)
+	return reward.Rand(t.Seed, &t.step, id, purpose)
 }
 
 func mean(values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}
-	var sum float64
-	for _, x := range values {
-		sum += x
-	}
-	return new(sum / float64(len(values)))
+	return new(stats.Mean(values))
 }

@@ -36,7 +36,7 @@ type testCase struct {
 // column returns a member of the reference, if that is an object with one, or else of the row.
 func column(g *assay.Group, name string) string {
 	object, _ := reward.Structured(g.Reference).(map[string]any)
-	v, _ := (&assay.Group{Fields: object}).Field(name)
+	v, _ := assay.Field(object, name)
 	if reward.Absent(v) {
 		v, _ = g.Field(name)
 	}

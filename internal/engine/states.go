@@ -6,16 +6,9 @@ import (
 	"sync"
 )
 
-// States keeps adaptive weights by run and step. If the [Cache] implements it,
-// they survive a restart and are shared between processes. Otherwise, or if its
-// methods return [errors.ErrUnsupported], they last as long as the engine.
-// Calls may overlap.
+// States keeps adaptive weights by run and step. The public package has its contract.
 type States interface {
-	// State returns the run's state with the greatest step up to this one, or nil.
 	State(ctx context.Context, run string, step int64) ([]byte, error)
-	// AdvanceState does nothing if the run has a state at this step or a later
-	// one. Otherwise it stores what next makes of the run's latest state, which
-	// may be nil. It is atomic, and may call next more than once.
 	AdvanceState(ctx context.Context, run string, step int64, next func(latest []byte) ([]byte, error)) error
 }
 

@@ -53,7 +53,7 @@ func (e *Engine) Advantages(ctx context.Context, groups []*assay.Group) ([]assay
 
 // withGivenRewards returns an engine that is e's but for its scorers.
 func (e *Engine) withGivenRewards() *Engine {
-	given := &Engine{kit: kit.New(kit.Options{}), run: e.run, weigher: e.weigher, estimator: e.estimator, truncated: e.truncated}
+	given := &Engine{kit: kit.New(kit.Options{}), run: e.run, onWarning: e.onWarning, weigher: e.weigher, estimator: e.estimator, truncated: e.truncated}
 	for _, c := range e.columns {
 		inner, _ := new(verify.Given).New(reward.Env{Name: c.name})
 		if c.scorer.typeName == "given" {

@@ -18,7 +18,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/advantage"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/served"
 	"github.com/assay/assay/internal/weighting"
 	"github.com/assay/assay/internal/wire"

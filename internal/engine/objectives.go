@@ -6,12 +6,14 @@ import (
 	"github.com/assay/assay/internal/settings"
 )
 
-// Objectives are the keys of a recipe's `advantage` that add to results what a
-// trainer's loss needs. Each is "" when it is not set.
+// Objectives are the keys of a recipe's `advantage` that a trainer's loss must
+// know of. Each is zero when it is not set.
 type Objectives struct {
 	PassReward string `json:"pass_reward,omitempty"`
 	Clip       string `json:"clip,omitempty"`
 	SpanReward string `json:"span_reward,omitempty"`
+	// BalancePositions needs the rollouts' verdicts, so [Engine.Advantages] cannot repeat it.
+	BalancePositions bool `json:"balance_positions,omitempty"`
 }
 
 // Objectives returns the recipe's.

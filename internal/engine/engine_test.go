@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // A scripted scorer gives each rollout what its function says, and records whom it saw.
@@ -235,24 +235,4 @@ func TestGroupsAreLeftUnchanged(t *testing.T) {
 	if after, _ := json.Marshal(input); string(after) != string(before) {
 		t.Errorf("before %s\nafter  %s", before, after)
 	}
-}
-
-func Example() {
-	e, err := engine.Load("math", engine.Options{})
-	if err != nil {
-		panic(err)
-	}
-	results, err := e.Score(context.Background(), []*assay.Group{{
-		Reference: `\frac{1}{2}`,
-		Rollouts:  []assay.Rollout{{Text: `So it is \boxed{0.5}.`}, {Text: "The answer is 2."}},
-	}})
-	if err != nil {
-		panic(err)
-	}
-	for _, o := range results[0].Rollouts {
-		fmt.Printf("%v %+.2f %v\n", *o.Reward, o.Advantage, o.Scores["correct"].Evidence["reason"])
-	}
-	// Output:
-	// 1 +0.71 equal to the reference
-	// 0 -0.71 differs from the reference
 }

@@ -31,12 +31,11 @@ type weigher struct {
 	options     advantage.Options
 	minRollouts int
 	updateWhen  *condition // nil for always
-	kept        States     // may be nil
-	memory      memoryStates
+	states      States
 }
 
 func (b *builder) buildWeigher(node settings.Node, keys weightingKeys, options advantage.Options) (err error) {
-	if b.calibrating {
+	if b.opts.Calibrating {
 		return nil
 	}
 	b.warnOfIdleKeys(node, keys)
@@ -55,8 +54,8 @@ func (b *builder) buildWeigher(node settings.Node, keys weightingKeys, options a
 			return node.Get("update_when").Locate(err)
 		}
 	}
-	if !b.opts.DryRun && !b.replay {
-		w.kept, _ = b.opts.Cache.(States)
+	if w.states = b.opts.States; w.states == nil || b.opts.DryRun {
+		w.states = new(memoryStates)
 	}
 	gates := map[string]*float64{}
 	for _, c := range b.columns {
@@ -77,7 +76,7 @@ func (b *builder) buildWeigher(node settings.Node, keys weightingKeys, options a
 		if err = node.Get("reference").Locate(err); !b.replay {
 			return err
 		}
-		w.unusable = b.recipeError(err)
+		w.unusable = recipeError(b.name, err)
 		return nil
 	}
 	// All that decides the weights, but for the scores.
@@ -109,7 +108,7 @@ func (b *builder) warnOfIdleKeys(node settings.Node, keys weightingKeys) {
 
 // readReference returns each column's part of a reference file, having checked that it fits.
 func (b *builder) readReference(file string) (map[string]assay.Weight, error) {
-	path := reward.Env{Dir: b.dir}.Path(file)
+	path := reward.Path(b.dir, file)
 	remedy := fmt.Sprintf("write it with `assay calibrate ROLLOUTS --recipe %s -o %s`", b.name, path)
 	text, err := readRecipe(path)
 	if errors.Is(err, fs.ErrNotExist) {

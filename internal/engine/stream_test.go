@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 )
 
 // source yields groups, and a rejected row in place of each nil.
@@ -34,7 +34,7 @@ func source(groups []*assay.Group) iter.Seq2[*assay.Group, error] {
 	}
 }
 
-func stream(t *testing.T, e *engine.Engine, groups []*assay.Group) (lines []string, summary *engine.Summary) {
+func stream(t *testing.T, e *engine.Engine, groups []*assay.Group) (lines []string, summary *assay.Summary) {
 	t.Helper()
 	var out bytes.Buffer
 	summary, err := e.Stream(t.Context(), source(groups), &out)
@@ -110,9 +110,9 @@ func TestSummary(t *testing.T) {
 	for name, pair := range map[string][2]any{
 		"counts":   {[]int{got.Groups, got.Rollouts, got.Kept, got.Conflicted, got.SilentGroups}, []int{2, 5, 3, 2, 1}},
 		"x":        {fmt.Sprintf("%d %d %v %.4f %v %v", x.Scored, x.Skipped, x.Mean, x.Std, x.Min, x.Max), "4 1 1.25 0.9574 0 2"},
-		"y":        {y.Missing, []engine.Failure{{Cause: "not given", Count: 2, First: "group b: y is null or absent; the response has ok, x"}}},
+		"y":        {y.Missing, []assay.Failure{{Cause: "not given", Count: 2, First: "group b: y is null or absent; the response has ok, x"}}},
 		"gate":     {ok.Failed, 1},
-		"rejected": {got.Rejected, []engine.Failure{{Cause: "bad JSON", Count: 1, First: "line 3: a detail"}}},
+		"rejected": {got.Rejected, []assay.Failure{{Cause: "bad JSON", Count: 1, First: "line 3: a detail"}}},
 		"complete": {got.Complete(), false},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/assay/assay/internal/settings"
+import (
+	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/settings"
+)
 
 // recipeKeys are the top level of a recipe.
 type recipeKeys struct {
@@ -22,7 +25,7 @@ type kitKeys struct {
 	Schema  string        `key:"$schema"`
 }
 
-// advantageKeys convert to advantage.Options, which holds the defaults.
+// advantageKeys choose the estimator. Its package holds the defaults.
 type advantageKeys struct {
 	Estimator     string   `key:"estimator" enum:"grpo,dr_grpo,rloo,reinforce_pp_baseline,dapo,gdpo,gd2po_hard,gd2po_snr,brpo" help:"The method. Without it the estimator is gdpo, unwhitened."`
 	Convention    string   `key:"convention" default:"verl" enum:"verl,trl" help:"Whose constants and edge cases to match."`
@@ -44,6 +47,15 @@ type advantageKeys struct {
 	ClipSignal     *float64 `key:"clip_signal" default:"0.1" min:"0" max:"1" help:"With clip, the most that a rollout's advantage moves the width."`
 	ClipDifficulty *float64 `key:"clip_difficulty" default:"0.1" min:"0" max:"1" help:"With clip, what the width gains in a group of which half passed."`
 	SpanReward     string   `key:"span_reward" help:"The reward whose spans each get an advantage of their own (Stepwise-GRPO)."`
+}
+
+func (k advantageKeys) options() advantage.Options {
+	return advantage.Options{
+		Estimator: k.Estimator, Convention: k.Convention, Whiten: k.Whiten, Tau: k.Tau, Scale: k.Scale,
+		MaxLength: k.MaxLength, Buffer: k.Buffer, PenaltyFactor: k.PenaltyFactor, FilterOn: k.FilterOn,
+		MaxImbalance: k.MaxImbalance, BalancePositions: k.BalancePositions, UsePass: k.PassReward != "", PassThreshold: k.PassThreshold,
+		Clip: k.Clip, ClipBase: k.ClipBase, ClipSignal: k.ClipSignal, ClipDifficulty: k.ClipDifficulty,
+	}
 }
 
 // weightingKeys say what happens between scoring and the estimator.

@@ -100,7 +100,7 @@ func TestDocsListEveryKey(t *testing.T) {
 	for _, s := range sections() {
 		tables[s.name] = settings.Table(s.fields)
 	}
-	pages, _ := filepath.Glob("../docs/*.md")
+	pages, _ := filepath.Glob("../../docs/*.md")
 	for _, path := range pages {
 		page, err := os.ReadFile(path)
 		if err != nil {

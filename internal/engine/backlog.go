@@ -94,7 +94,7 @@ func (b *backlog) drain(ctx context.Context, write func(wire.Line, advantage.Res
 func (b *backlog) reweigh(ctx context.Context, t *tally, write func(wire.Line, advantage.Result) error) error {
 	e := b.batches.engine
 	err := b.batches.settle(ctx)
-	if err == nil && e.estimator.SpansBatch() {
+	if err == nil && e.estimator.DependsOnBatch() {
 		err = b.each(ctx, func(w *waiting, batch *batch) error {
 			if batch == nil {
 				return nil

@@ -21,7 +21,7 @@ import (
 // Memory does not grow with the input. When the estimator spans the batch or
 // the weights adapt, no line can be written before the input ends, and they wait
 // in a temporary file.
-func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, error], w io.Writer) (*Summary, error) {
+func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, error], w io.Writer) (*assay.Summary, error) {
 	type scored struct {
 		line     wire.Line
 		sheet    *sheet
@@ -59,7 +59,7 @@ func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, erro
 			tally.addScores(r.sheet)
 			tally.addEstimate(r.estimate)
 		}
-		if e.estimator.SpansBatch() || e.adaptive() {
+		if e.estimator.DependsOnBatch() || e.adaptive() {
 			return backlog.add(r.line, r.sheet)
 		}
 		return out.write(r.line, r.estimate)

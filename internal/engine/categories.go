@@ -11,16 +11,6 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// A CategorySummary says what the policy got wrong in one category of rewards.
-type CategorySummary struct {
-	Name string `json:"name"`
-	// Scored counts the values of its rewards, and Failed those that show a failure.
-	Scored int `json:"scored"`
-	Failed int `json:"failed"`
-	// Commonest has the commonest failures first, each as "reward: what went wrong".
-	Commonest []Failure `json:"commonest,omitempty"`
-}
-
 const (
 	// maxLabels bounds the failures that a category tells apart, since each row may have its own rubric.
 	maxLabels = 4096
@@ -30,8 +20,8 @@ const (
 
 // A diagnosis builds a CategorySummary.
 type diagnosis struct {
-	CategorySummary
-	byLabel map[string]*Failure
+	assay.CategorySummary
+	byLabel map[string]*assay.Failure
 }
 
 // add counts a score that has a value.
@@ -44,17 +34,17 @@ func (d *diagnosis) add(c *column, score assay.Score, group string) {
 		if f := d.byLabel[label]; f != nil {
 			f.Count++
 		} else if len(d.byLabel) < maxLabels {
-			d.byLabel[label] = &Failure{label, 1, "group " + reward.Excerpt(group)}
+			d.byLabel[label] = &assay.Failure{Cause: label, Count: 1, First: "group " + reward.Excerpt(group)}
 		}
 	}
 }
 
-func (d *diagnosis) summary() CategorySummary {
-	var all []Failure
+func (d *diagnosis) summary() assay.CategorySummary {
+	var all []assay.Failure
 	for _, f := range d.byLabel {
 		all = append(all, *f)
 	}
-	slices.SortFunc(all, func(a, b Failure) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Cause, b.Cause)) })
+	slices.SortFunc(all, func(a, b assay.Failure) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Cause, b.Cause)) })
 	d.Commonest = slices.Clone(all[:min(len(all), shownLabels)])
 	return d.CategorySummary
 }

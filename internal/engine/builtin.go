@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/settings"
 )
 
@@ -40,12 +42,38 @@ func Recipe(name string) ([]byte, error) {
 // Load builds an engine from a recipe file or, if there is no such file, from
 // the built-in recipe of that name. An error is a [*RecipeError].
 func Load(fileOrName string, opts Options) (*Engine, error) {
-	text, err := readRecipe(fileOrName)
-	if err == nil {
-		return newEngine(fileOrName, filepath.Dir(fileOrName), text, opts)
+	text, dir, err := find(fileOrName)
+	if err != nil {
+		return nil, err
+	}
+	return newEngine(fileOrName, dir, text, opts)
+}
+
+// Stock gives a kit the models and the sandbox of a recipe, which for this
+// needs no rewards. An error is a [*RecipeError].
+func Stock(k *kit.Kit, fileOrName string) error {
+	text, dir, err := find(fileOrName)
+	if err != nil {
+		return err
+	}
+	root, err := settings.Parse(text)
+	var keys any = new(kitKeys)
+	if root.Get("rewards").Present() {
+		keys = new(recipeKeys)
+	}
+	if err := cmp.Or(err, root.Decode(keys), k.Stock(root, dir)); err != nil {
+		return recipeError(fileOrName, err)
+	}
+	return nil
+}
+
+// find returns a recipe's text, and the folder that its files are relative to.
+func find(fileOrName string) (text []byte, dir string, err error) {
+	if text, err = readRecipe(fileOrName); err == nil {
+		return text, filepath.Dir(fileOrName), nil
 	}
 	if text, err := Recipe(fileOrName); err == nil {
-		return New(fileOrName, text, opts)
+		return text, "", nil
 	}
 	problem := err.Error()
 	if path, ok := errors.AsType[*fs.PathError](err); ok {
@@ -56,7 +84,7 @@ func Load(fileOrName string, opts Options) (*Engine, error) {
 	} else {
 		problem += "; give a recipe file, such as `assay init` writes, or a name from `assay recipes`"
 	}
-	return nil, &RecipeError{Recipe: fileOrName, Problem: problem}
+	return nil, "", &RecipeError{Recipe: fileOrName, Problem: problem}
 }
 
 func readRecipe(path string) ([]byte, error) {

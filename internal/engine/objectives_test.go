@@ -10,11 +10,11 @@ import (
 	"testing"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/engine"
+	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/wire"
 )
 
-func streamed(t *testing.T, e *engine.Engine, all []*assay.Group, w io.Writer) *engine.Summary {
+func streamed(t *testing.T, e *engine.Engine, all []*assay.Group, w io.Writer) *assay.Summary {
 	t.Helper()
 	summary, err := e.Stream(t.Context(), func(yield func(*assay.Group, error) bool) {
 		for _, g := range all {

@@ -13,26 +13,13 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// A Finding is the outcome of one of [Engine.Doctor]'s probes.
-type Finding struct {
-	// Subject is what was probed, such as "model judge".
-	Subject      string
-	Name, Detail string
-	// Fatal means that scoring would fail or go wrong unseen; Doubtful, that it would be worse.
-	Fatal, Doubtful bool
-}
-
 // Doctor probes the recipe's sandbox, workers and models, these with a dozen small
 // calls, and reports each finding as it is made. Build the engine without a cache for it.
-func (e *Engine) Doctor(ctx context.Context, report func(Finding)) {
-	on := func(subject string) func(llm.Finding) {
-		return func(f llm.Finding) {
-			report(Finding{Subject: subject, Name: f.Name, Detail: f.Detail, Fatal: f.Fatal, Doubtful: f.Doubtful})
-		}
-	}
+func (e *Engine) Doctor(ctx context.Context, report func(subject string, f llm.Finding)) {
+	on := func(subject string) func(llm.Finding) { return func(f llm.Finding) { report(subject, f) } }
 	for _, r := range e.resources {
 		if err := r.Start(ctx); err != nil {
-			on(r.title)(llm.Finding{Name: "starts", Detail: err.Error(), Fatal: true})
+			report(r.title, llm.Finding{Name: "starts", Detail: err.Error(), Fatal: true})
 		} else {
 			r.Probe(ctx, on(r.title))
 		}

@@ -102,28 +102,19 @@ func (b *batches) settle(ctx context.Context) error {
 // the weights, unless the run has already reached that step.
 func (w *weigher) stateAt(ctx context.Context, run string, step int64, factors []weighting.Factors) (weighting.State, error) {
 	run += "@" + w.frozen.ID
-	from := func(states States) ([]byte, error) {
-		if factors != nil {
-			err := states.AdvanceState(ctx, run, step, func(latest []byte) ([]byte, error) {
-				last, err := w.decode(latest)
-				if err != nil {
-					return nil, err
-				}
-				return json.Marshal(w.method.Next(last, step, factors))
-			})
+	if factors != nil {
+		err := w.states.AdvanceState(ctx, run, step, func(latest []byte) ([]byte, error) {
+			last, err := w.decode(latest)
 			if err != nil {
 				return nil, err
 			}
+			return json.Marshal(w.method.Next(last, step, factors))
+		})
+		if err != nil {
+			return weighting.State{}, err
 		}
-		return states.State(ctx, run, step)
 	}
-	text, err := []byte(nil), errors.ErrUnsupported
-	if w.kept != nil {
-		text, err = from(w.kept)
-	}
-	if errors.Is(err, errors.ErrUnsupported) {
-		text, err = from(&w.memory)
-	}
+	text, err := w.states.State(ctx, run, step)
 	if err != nil {
 		return weighting.State{}, err
 	}

@@ -15,94 +15,9 @@ import (
 	"github.com/assay/assay/internal/stats"
 )
 
-// A Summary describes a finished run.
-type Summary struct {
-	// Estimator says how advantages were computed, in words.
-	Estimator string `json:"estimator"`
-	// Groups and Rollouts count what was scored.
-	Groups   int `json:"groups"`
-	Rollouts int `json:"rollouts"`
-	// Kept counts the rollouts that were not masked, filtered or unscorable,
-	// and Conflicted those on which rewards disagreed.
-	Kept       int `json:"kept"`
-	Conflicted int `json:"conflicted"`
-	// SilentGroups counts the groups whose advantages were all 0 before whitening.
-	SilentGroups int `json:"silent_groups"`
-	// Rewards are in the recipe's order.
-	Rewards []RewardSummary `json:"rewards"`
-	// Categories are those that the rewards name, in the recipe's order.
-	Categories []CategorySummary `json:"categories,omitempty"`
-	// Weighting is that of the last step, or nil if the recipe has none.
-	Weighting *assay.Weighting `json:"weighting,omitempty"`
-	// Models say what each model has been asked since the engine was built.
-	Models []ModelSummary `json:"models,omitempty"`
-	// Rejected counts the rows that could not be read, commonest cause first.
-	Rejected []Failure `json:"rejected,omitempty"`
-	// Warnings are sentences about what may not be as the user intends.
-	Warnings []string `json:"warnings,omitempty"`
-}
-
-// A RewardSummary describes the scores of one reward.
-type RewardSummary struct {
-	Name   string  `json:"name"`
-	Weight float64 `json:"weight"`
-	Gate   bool    `json:"gate"`
-	// Category is the one that the recipe gives it, or "".
-	Category string `json:"category,omitempty"`
-	// Scored counts the values, which Mean, Std, Min and Max describe.
-	Scored int     `json:"scored"`
-	Mean   float64 `json:"mean"`
-	Std    float64 `json:"std"`
-	Min    float64 `json:"min"`
-	Max    float64 `json:"max"`
-	// Failed counts the rollouts that a gate stopped.
-	Failed int `json:"failed"`
-	// Skipped counts the rollouts that the reward was not asked about.
-	Skipped int `json:"skipped"`
-	// Missing counts the scores without a value, commonest cause first.
-	Missing []Failure `json:"missing,omitempty"`
-	// Overruled counts the scores that came from a fallback.
-	Overruled int `json:"overruled"`
-	// Remark is what the reward has to say about the run, such as a judge's bias.
-	Remark string `json:"remark,omitempty"`
-}
-
-// A ModelSummary counts the calls to one model.
-type ModelSummary struct {
-	Name string `json:"name"`
-	// Calls counts usable replies from a server, Reused those from the cache or
-	// from an identical call, and Failed the calls that ended without one.
-	Calls  int `json:"calls"`
-	Reused int `json:"reused"`
-	Failed int `json:"failed"`
-	// Faults counts the requests that went wrong, whether or not a retry mended them.
-	Faults int `json:"faults"`
-	// CachedTokens are the part of InputTokens that the server reported as cached.
-	InputTokens  int `json:"input_tokens"`
-	CachedTokens int `json:"cached_tokens"`
-	OutputTokens int `json:"output_tokens"`
-	// Cost is 0 unless the recipe gives a price.
-	Cost float64 `json:"cost"`
-	// BudgetSpent reports that the recipe's budget allows no further call.
-	BudgetSpent bool `json:"budget_spent,omitempty"`
-}
-
-// A Failure counts what went wrong for one cause.
-type Failure struct {
-	Cause string `json:"cause"`
-	Count int    `json:"count"`
-	// First says where and how it first happened.
-	First string `json:"first"`
-}
-
-// Complete reports whether every row was read and no score is missing.
-func (s *Summary) Complete() bool {
-	return len(s.Rejected) == 0 && !slices.ContainsFunc(s.Rewards, func(r RewardSummary) bool { return len(r.Missing) > 0 })
-}
-
 // A tally builds a Summary, one group at a time.
 type tally struct {
-	Summary
+	assay.Summary
 	engine  *Engine
 	squares []float64 // for each reward, the sum of squared deviations
 	// absent counts, for each field that a `when` names, the groups without it.
@@ -122,11 +37,11 @@ func (e *Engine) newTally() *tally {
 	t := &tally{engine: e, squares: make([]float64, len(e.columns)), absent: map[*column]map[string]int{}, diagnoses: map[string]*diagnosis{}}
 	t.Estimator = e.estimator.String()
 	for _, c := range e.columns {
-		t.Rewards = append(t.Rewards, RewardSummary{Name: c.name, Weight: c.weight, Gate: c.gate, Category: c.category})
+		t.Rewards = append(t.Rewards, assay.RewardSummary{Name: c.name, Weight: c.weight, Gate: c.gate, Category: c.category})
 		t.absent[c] = map[string]int{}
 		if c.category != "" && t.diagnoses[c.category] == nil {
-			t.diagnoses[c.category] = &diagnosis{CategorySummary{Name: c.category}, map[string]*Failure{}}
-			t.Categories = append(t.Categories, CategorySummary{Name: c.category})
+			t.diagnoses[c.category] = &diagnosis{assay.CategorySummary{Name: c.category}, map[string]*assay.Failure{}}
+			t.Categories = append(t.Categories, assay.CategorySummary{Name: c.category})
 		}
 	}
 	return t
@@ -135,8 +50,8 @@ func (e *Engine) newTally() *tally {
 // maxCauses bounds the causes that are told apart, in case a scorer makes them up freely.
 const maxCauses = 20
 
-func count(failures []Failure, cause string, first func() string) []Failure {
-	i := slices.IndexFunc(failures, func(f Failure) bool { return f.Cause == cause })
+func count(failures []assay.Failure, cause string, first func() string) []assay.Failure {
+	i := slices.IndexFunc(failures, func(f assay.Failure) bool { return f.Cause == cause })
 	switch {
 	case i >= 0:
 		failures[i].Count++
@@ -144,7 +59,7 @@ func count(failures []Failure, cause string, first func() string) []Failure {
 	case len(failures) >= maxCauses && cause != "other":
 		return count(failures, "other", first)
 	}
-	return append(failures, Failure{strings.Clone(cause), 1, first()})
+	return append(failures, assay.Failure{Cause: strings.Clone(cause), Count: 1, First: first()})
 }
 
 func (t *tally) reject(row *assay.RowError) {
@@ -228,9 +143,9 @@ func (t *tally) inspect(g *assay.Group) {
 	}
 }
 
-// servedWarnings returns the warnings about one request. Of a lone rollout,
+// batchWarnings returns the warnings about one call of Score. Of a lone rollout,
 // only what is said of its length and of the chat template means anything.
-func (t *tally) servedWarnings(b *batches) []string {
+func (t *tally) batchWarnings(b *batches) []string {
 	if t.Rollouts > 1 {
 		return t.summary(b).Warnings
 	}
@@ -245,7 +160,7 @@ func (t *tally) servedWarnings(b *batches) []string {
 // an outage, that is a failure which the policy can bring about.
 func (t *tally) tooLong() (warnings []string) {
 	for _, r := range t.Rewards {
-		if i := slices.IndexFunc(r.Missing, func(f Failure) bool { return f.Cause == llm.CauseTooLong }); i >= 0 {
+		if i := slices.IndexFunc(r.Missing, func(f assay.Failure) bool { return f.Cause == llm.CauseTooLong }); i >= 0 {
 			warnings = append(warnings, fmt.Sprintf("The model of %s had no room for %s of %s rollouts. "+
 				"A missing score is no penalty, so a policy can escape this reward by writing more. "+
 				"Give the model a larger context, or fail long rollouts with a gate: `fits: {type: length, shape: budget, max: TOKENS, gate: true}`.",
@@ -261,12 +176,12 @@ func (t *tally) seemsPrefilled() bool {
 	return !t.engine.prefilled && (t.onlyClosing > 0 || t.promptsOpenThinking)
 }
 
-func (t *tally) summary(b *batches) *Summary {
+func (t *tally) summary(b *batches) *assay.Summary {
 	e := t.engine
 	for i, c := range t.Categories {
 		t.Categories[i] = t.diagnoses[c.Name].summary()
 	}
-	commonestFirst := func(a, b Failure) int { return b.Count - a.Count }
+	commonestFirst := func(a, b assay.Failure) int { return b.Count - a.Count }
 	slices.SortStableFunc(t.Rejected, commonestFirst)
 	t.Warnings, t.Models = slices.Concat(t.tooLong(), e.warnings), e.Usage()
 	warn := func(applies bool, format string, args ...any) {

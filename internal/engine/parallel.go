@@ -63,6 +63,8 @@ func inOrder[T any](
 			rejected, ok := errors.AsType[*assay.RowError](err)
 			if err != nil && !ok {
 				return err
+			} else if err == nil && g == nil {
+				return errors.New("the source gave neither a group nor an error")
 			}
 			j := &job{g, rejected, min(textSize(g), lookaheadBytes), make(chan T, 1)}
 			if err := room.Acquire(ctx, j.size); err != nil {
