@@ -1,4 +1,5 @@
-// Package layout holds the imports to the rules in docs/architecture.md.
+// Package layout holds the imports to the rules in docs/architecture.md, and
+// checks that the docs' links resolve and that no published method is left out.
 package layout
 
 import (
@@ -18,7 +19,7 @@ const module = "github.com/assay/assay"
 // listed is in its parent's layer.
 var layers = [][]string{
 	{"."},
-	{"advantage", "diff", "jsonx", "pin", "prose", "recorded", "reftest", "settings", "skim", "slots", "spool", "stats", "weighting", "wire"},
+	{"advantage", "diff", "jsonx", "limittest", "pin", "prose", "recorded", "reftest", "settings", "skim", "slots", "spool", "stats", "weighting", "wire"},
 	{"agent", "dataset", "export", "judge", "kit", "llm", "picture", "reward", "rubric", "sandbox", "search", "served", "skill", "store", "trajectory"},
 	{
 		"custom", "dialogue", "ground", "judge/pairwise", "judge/pointwise", "judge/relevance", "judge/toolplan", "judge/training",
