@@ -1,9 +1,9 @@
 """RAVE against plain attention and two ablations, on reading one cell of a pictured grid.
 
 A sequence is 36 noisy patches, then 0 to 128 tokens of distracting text, then requests for cells.
-The text names glyphs at random, so that a model which listens to it is misled. Unlike the method
-sheet's task, a sequence ends in several requests, none of them answered in the input: a single one
-would teach too little for its cost.
+The text names glyphs at random, so that a model which listens to it is misled. A sequence ends in
+several requests, none of them answered in the input: a single one would teach too little for its
+cost.
 """
 
 import functools

@@ -86,7 +86,7 @@ def attach_trained(model, **settings):
 
 @contextlib.contextmanager
 def forked(model, gates, visual, heads, eta=1.0):
-    """Makes a model without hooks follow the sheet's formula, a head at a time."""
+    """Makes a model without hooks follow the formula in docs/rave.md, a head at a time."""
     decoder, seen = model.get_decoder(), {}
     source = sys.modules[type(decoder).__module__]
     rotate, attend = source.apply_rotary_pos_emb, source.eager_attention_forward
