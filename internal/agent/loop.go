@@ -119,7 +119,7 @@ func (e *episode) end(how Ending, err error) (*Trace, error) {
 
 func (e *episode) add(m assay.Message) {
 	e.trace.Messages = append(e.trace.Messages, m)
-	e.request.Messages = append(e.request.Messages, llm.Message{Role: m.Role, Text: []string{m.Content}, ToolCalls: m.ToolCalls, ToolCallID: m.ToolCallID})
+	e.request.Messages = append(e.request.Messages, llm.MessageOf(m))
 }
 
 func (e *episode) offers(t Tool) bool {

@@ -100,7 +100,7 @@ func render(memory string, turns []Turn, last bool) string {
 	var b strings.Builder
 	fence := func(name, text string) {
 		if text != "" {
-			b.WriteString(`<data name="` + name + "\">\n" + judge.Defuse(text) + "\n</data>\n\n")
+			b.WriteString(judge.Fence(name, text) + "\n\n")
 		}
 	}
 	fence("memory", memory)

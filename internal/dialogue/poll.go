@@ -6,7 +6,6 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/slots"
 )
 
 // A ballot is one juror's number for each thing that it was shown, and its reasons.
@@ -22,20 +21,13 @@ type tally struct{ cast, lost []ballot }
 
 // poll asks every juror at once.
 func (s *scorer) poll(ctx context.Context, ask func(ctx context.Context, seat int) (ballot, error)) (tally, error) {
-	ballots, err := slots.All(ctx, len(s.jurors), func(ctx context.Context, seat int) (ballot, error) {
-		b, err := ask(ctx, seat)
-		if b.model = s.jurors[seat].Model.Label(); err == nil {
-			return b, nil
-		}
-		missing, err := judge.Missing(err)
-		b.failure = missing.Error
-		return b, err
-	})
+	ballots, failures, err := judge.Try(ctx, len(s.jurors), ask)
 	var t tally
-	for _, b := range ballots {
-		if b.failure == "" {
+	for seat, b := range ballots {
+		if b.model = s.jurors[seat].Model.Label(); failures[seat] == nil {
 			t.cast = append(t.cast, b)
 		} else {
+			b.failure = failures[seat].Error()
 			t.lost = append(t.lost, b)
 		}
 	}

@@ -3,7 +3,6 @@ package export
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/slots"
@@ -20,25 +19,18 @@ func Each[I, A any](ctx context.Context, items []I, step func(), ask func(contex
 		answer  A
 		failure *llm.Failure
 	}
-	for batch := range slices.Chunk(items, batchSize) {
-		outcomes, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (outcome, error) {
-			defer step()
-			answer, err := ask(ctx, batch[i])
-			if failure, ok := errors.AsType[*llm.Failure](err); ok {
-				return outcome{failure: failure}, nil
-			}
-			return outcome{answer: answer}, err
-		})
-		if err != nil {
-			return err
+	return slots.Batches(ctx, items, batchSize, func(ctx context.Context, item I) (outcome, error) {
+		defer step()
+		answer, err := ask(ctx, item)
+		if failure, ok := errors.AsType[*llm.Failure](err); ok {
+			return outcome{failure: failure}, nil
 		}
-		for i, o := range outcomes {
-			if o.failure != nil {
-				lose(batch[i], o.failure)
-			} else if err := keep(batch[i], o.answer); err != nil {
-				return err
-			}
+		return outcome{answer: answer}, err
+	}, func(item I, o outcome) error {
+		if o.failure != nil {
+			lose(item, o.failure)
+			return nil
 		}
-	}
-	return nil
+		return keep(item, o.answer)
+	})
 }

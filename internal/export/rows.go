@@ -7,7 +7,6 @@ package export
 
 import (
 	"encoding/json"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
@@ -87,11 +86,7 @@ func Turns(messages []assay.Message) (turns []Turn, flaw string) {
 // Asked is like [Turns] for what a model is sent, so that a student is trained
 // on the very prompt that it will be served with.
 func Asked(request llm.Request) (turns []Turn, flaw string) {
-	messages := make([]assay.Message, len(request.Messages))
-	for i, m := range request.Messages {
-		messages[i] = assay.Message{Role: m.Role, Content: strings.Join(m.Text, ""), Images: m.Images, ToolCalls: m.ToolCalls, ToolCallID: m.ToolCallID}
-	}
-	return Turns(messages)
+	return Turns(llm.Conversation(request.Messages))
 }
 
 // Said returns a completion of one assistant turn.

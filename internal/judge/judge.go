@@ -7,15 +7,11 @@
 package judge
 
 import (
-	"context"
-	"errors"
 	"slices"
 
-	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Panel holds the keys that every judge takes. A reward's settings embed it.
@@ -77,26 +73,4 @@ func Sole(model *llm.Model) Juror { return Juror{Model: model, maxTokens: 2048} 
 // Request returns the juror's request for a prompt. The schema may be nil.
 func (j Juror) Request(p Prompt, schema *llm.Schema) llm.Request {
 	return llm.Request{Messages: p.messages(schema), Schema: schema, MaxTokens: j.maxTokens, Temperature: j.temperature, Sample: j.Vote}
-}
-
-// Missing turns a call's failure into a missing score. Any other error, which
-// must end the run, it returns as it is.
-func Missing(err error) (assay.Score, error) {
-	failure, ok := errors.AsType[*llm.Failure](err)
-	if !ok {
-		return assay.Score{}, err
-	}
-	return failure.Score(), nil
-}
-
-// Each scores all the rollouts of a group at once. A failed call makes its own
-// rollout's score missing, and leaves the others to finish.
-func Each(ctx context.Context, g *assay.Group, score func(ctx context.Context, rollout int) (assay.Score, error)) ([]assay.Score, error) {
-	return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
-		s, err := score(ctx, i)
-		if err != nil {
-			return Missing(err)
-		}
-		return s, nil
-	})
 }

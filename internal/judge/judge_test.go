@@ -85,6 +85,26 @@ func TestResponseLeavesOutThinking(t *testing.T) {
 	}
 }
 
+func TestResponseHasTheReplyWhereverTheRowPutsIt(t *testing.T) {
+	turns := []assay.Message{{Role: "assistant", Content: "adding"}, {Role: "tool", Content: "4"}}
+	const shown = "[assistant]\nadding\n[tool]\n4"
+	for name, c := range map[string]struct {
+		assay.Rollout
+		want string
+	}{
+		"beside the tool's turns": {assay.Rollout{Text: "<think>secret</think>It is 4.", Messages: turns}, shown + "\n[assistant]\nIt is 4."},
+		"taken from a turn":       {assay.Rollout{Text: "<think>secret</think>\nadding", Messages: turns}, shown},
+		"still thinking":          {assay.Rollout{Text: "<think>secret", Messages: turns}, shown},
+		"in the last turn":        {assay.Rollout{Text: "adding 4 done", Messages: append(turns[:2:2], assay.Message{Role: "assistant", Content: "done"})}, shown + "\n[assistant]\ndone"},
+		"in a lone message":       {assay.Rollout{Messages: turns[:1]}, "adding"},
+		"nowhere":                 {assay.Rollout{Messages: turns[1:]}, ""},
+	} {
+		if got := Response(&c.Rollout); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
 func TestTally(t *testing.T) {
 	for _, tt := range []struct {
 		combine string

@@ -45,6 +45,11 @@ func (p Prompt) Data(name, text string) Prompt {
 	return p
 }
 
+// Fence is the fence of [Prompt.Data], for a message that is not a judge's prompt.
+func Fence(name, text string) string {
+	return `<data name="` + name + "\">\n" + Defuse(text) + "\n</data>"
+}
+
 // Question adds a group's prompt, with its images. A group may have none.
 func (p Prompt) Question(g *assay.Group) Prompt {
 	for _, m := range g.Prompt {
@@ -74,11 +79,30 @@ func (p Prompt) QuestionText(g *assay.Group) Prompt {
 // tool calls and their results. Thinking is left out, so that training puts no
 // pressure on it. A rollout that never stops thinking has an empty reply.
 func Response(r *assay.Rollout) string {
-	if len(r.Messages) > 1 || len(r.Messages) == 1 && len(r.Messages[0].ToolCalls) > 0 {
-		return transcript(r.Messages)
+	text, messages := r.Text, r.Messages
+	if len(messages) > 1 || len(messages) == 1 && len(messages[0].ToolCalls) > 0 {
+		return transcript(withReply(messages, text))
 	}
-	reply, _ := reward.Reply(r.Text)
-	return turn(reply)
+	if text == "" && len(messages) == 1 && messages[0].Role == "assistant" {
+		text = messages[0].Content
+	}
+	return turn(replyIn(text))
+}
+
+// withReply ends a conversation with the text that came beside it, if the
+// conversation stops short of a reply and that text is not one of its turns.
+func withReply(messages []assay.Message, text string) []assay.Message {
+	reply := replyIn(text)
+	said := func(m assay.Message) bool { return m.Role == "assistant" && replyIn(m.Content) == reply }
+	if reply == "" || messages[len(messages)-1].Role == "assistant" || slices.ContainsFunc(messages, said) {
+		return messages
+	}
+	return append(slices.Clip(messages), assay.Message{Role: "assistant", Content: text})
+}
+
+func replyIn(text string) string {
+	reply, _ := reward.Reply(text)
+	return strings.TrimSpace(reply)
 }
 
 var turnMarker = regexp.MustCompile(`(?i)^\[(system|developer|user|assistant|tool|function|call)\]`)
@@ -105,7 +129,7 @@ func transcript(messages []assay.Message) string {
 	for _, m := range messages {
 		content := m.Content
 		if m.Role == "assistant" {
-			content, _ = reward.Reply(content)
+			content = replyIn(content)
 		}
 		b.WriteString("[" + m.Role + "]\n" + turn(content) + "\n")
 		for _, call := range m.ToolCalls {

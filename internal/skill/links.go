@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/assay/assay/internal/prose"
 )
 
 // linkPattern finds the target of an inline link, a link's definition or an HTML attribute.
@@ -62,16 +64,8 @@ func withoutCode(markdown string) string {
 	var b strings.Builder
 	fence := ""
 	for line := range strings.Lines(markdown) {
-		text := strings.TrimSpace(line)
-		mark := leading(text, "`") + leading(text, "~")
-		switch {
-		case fence != "":
-			if mark == text && strings.HasPrefix(mark, fence) {
-				fence = ""
-			}
-		case len(mark) >= 3 && (mark[0] == '~' || !strings.Contains(text[len(mark):], "`")):
-			fence = mark
-		default:
+		inside := fence != ""
+		if fence = prose.FenceAfter(fence, line); !inside && fence == "" {
 			b.WriteString(spanPattern().ReplaceAllString(line, "code"))
 		}
 	}
@@ -79,6 +73,3 @@ func withoutCode(markdown string) string {
 }
 
 var spanPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("```.+?```|``.+?``|`[^`]+`") })
-
-// leading returns the run of mark that text starts with.
-func leading(text, mark string) string { return text[:len(text)-len(strings.TrimLeft(text, mark))] }

@@ -134,6 +134,7 @@ func TestRefused(t *testing.T) {
 		{body("[x]: ~/notes"), "leaves"},
 		{body(`<a href="../x">x</a>`), "leaves"},
 		{body("```\ncode\n```\n[x](../x)"), "leaves"},
+		{body("1. ```sh\n   code\n   ```\n[x](../x)"), "leaves"},
 	} {
 		if _, err := skill.FromFiles(c.files); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%.90q: got %v, want %q", c.files, err, c.want)

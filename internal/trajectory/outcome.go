@@ -14,6 +14,9 @@ import (
 // outcomeColumns may hold an outcome. The first that is present counts.
 var outcomeColumns = []string{"outcome", "success", "passed", "resolved", "correct", "score", "reward"}
 
+// slack keeps a sum of weights, such as 0.7 + 0.2 + 0.1, from falling short of the threshold.
+const slack = 1e-9
+
 // judge sets an outcome from a word, a boolean or a score. Null and NaN leave it unknown.
 func (im *importer) judge(t *Trajectory, v any) error {
 	switch strings.ToLower(strings.TrimSpace(text(v))) {
@@ -29,7 +32,7 @@ func (im *importer) judge(t *Trajectory, v any) error {
 			return fmt.Errorf("the outcome is %q; want pass, fail, true, false or a number", prose.Shorten(text(v), 40))
 		case math.IsNaN(x) || math.IsInf(x, 0):
 			t.Outcome = Unknown
-		case x >= im.Threshold:
+		case x >= im.Threshold-slack:
 			t.Outcome = Pass
 		default:
 			t.Outcome = Fail

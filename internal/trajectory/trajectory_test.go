@@ -77,6 +77,7 @@ func TestRead(t *testing.T) {
 	for name, c := range map[string]struct{ log, side, want string }{
 		"in the row":          {chat(`"Outcome": "FAIL", `) + chat(`"success": true, `) + chat(`"score": 0.5, `) + chat(`"reward": NaN, `), "", "log:1=fail log:2=pass log:3=pass log:4="},
 		"bad rows":            {chat("") + "{\"messages\": [\"x\"]}\n" + chat(`"outcome": "maybe", `) + "{\"a\": 1}\n{\"messa", "", "log:1= rejected rejected rejected rejected"},
+		"short by rounding":   {chat(`"reward": 0.49999999999999994, `) + chat(`"reward": 0.4999, `), "", "log:1=pass log:2=fail"},
 		"bare list":           {turns, "", "log="},
 		"side table":          {two, "ID,Outcome\r\n007,Fail\r\nb,1\r\n", "007=fail b=pass"},
 		"decimal comma":       {two, "id;score\n007;0,25\nb;0,75\n", "007=fail b=pass"},

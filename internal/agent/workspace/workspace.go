@@ -28,26 +28,18 @@ const shown = 6000
 
 // Python returns a tool that runs a program in a fresh sandbox holding only
 // these files, and shows its output. It is stateless, so it sets Memo.
-//
-// A fault of the sandbox is not the agent's doing. It ends the loop as an
-// [*llm.Failure], and is not cached.
 func Python(box *sandbox.Sandbox, files map[string]string, timeout time.Duration) agent.Tool {
 	names := slices.Sorted(maps.Keys(files))
 	description := fmt.Sprintf("Run a Python program and see what it prints. Each call starts in a new folder that holds %s; "+
 		"nothing is kept between calls, and there is no network.", cmp.Or(strings.Join(names, ", "), "no files"))
 	type arguments struct{ Code string }
 	tool := agent.Func("python", description, llm.Object(llm.Field("code", llm.Whole("the whole program"))),
-		func(ctx context.Context, a arguments) (result string, _ error) {
-			step := sandbox.Step{Program: sandbox.Program{Python: a.Code, Name: "main.py"}, Timeout: timeout}
-			for outcome, err := range box.Run(ctx, &sandbox.Job{Files: files, Steps: []sandbox.Step{step}}) {
-				if fault, ok := errors.AsType[*sandbox.Fault](err); ok {
-					return "", &llm.Failure{Cause: "sandbox fault", Detail: fault.Detail}
-				} else if err != nil {
-					return "", err
-				}
-				result = describe(outcome)
+		func(ctx context.Context, a arguments) (string, error) {
+			outcome, err := Run(ctx, box, files, sandbox.Program{Python: a.Code, Name: "main.py"}, timeout)
+			if err != nil {
+				return "", err
 			}
-			return result, nil
+			return describe(outcome), nil
 		})
 	hash := sha256.New()
 	for _, name := range names {
@@ -55,6 +47,20 @@ func Python(box *sandbox.Sandbox, files map[string]string, timeout time.Duration
 	}
 	tool.Memo = fmt.Sprintf("%x %v %s", hash.Sum(nil), timeout, box.Identity())
 	return tool
+}
+
+// Run runs a tool's program among some files. A fault of the sandbox is not the
+// agent's doing: it is an [*llm.Failure], which ends the loop and is not cached.
+func Run(ctx context.Context, box *sandbox.Sandbox, files map[string]string, program sandbox.Program, timeout time.Duration) (outcome sandbox.Outcome, err error) {
+	for o, failed := range box.Run(ctx, &sandbox.Job{Files: files, Steps: []sandbox.Step{{Program: program, Timeout: timeout}}}) {
+		if outcome, err = o, failed; err != nil {
+			break
+		}
+	}
+	if fault, ok := errors.AsType[*sandbox.Fault](err); ok {
+		err = &llm.Failure{Cause: "sandbox fault", Detail: fault.Detail}
+	}
+	return outcome, err
 }
 
 // describe puts an outcome as the model sees it.

@@ -58,9 +58,6 @@ func Items(set *eval.Set, labels []string, o *Omissions) (items []Item, err erro
 	for _, c := range set.Cases {
 		_, flaw := export.Turns(c.Group.Prompt)
 		for i, r := range c.Group.Rollouts {
-			if r.Text == "" && len(r.Messages) == 1 {
-				r.Text = r.Messages[0].Content
-			}
 			item := Item{ID: c.Group.ID + "/" + strconv.Itoa(i+1), Group: c.Group, Response: judge.Response(&r)}
 			if item.Checkpoints, _ = r.Field("checkpoints"); item.Checkpoints == nil && len(c.Labels) == 1 {
 				item.Checkpoints, _ = c.Group.Field("checkpoints")

@@ -9,7 +9,6 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/judge/training"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Samples is how many times the judge grades each item.
@@ -53,7 +52,7 @@ func (p Pupil) Measure(ctx context.Context, items []Item, o *Omissions, step fun
 func (p Pupil) measure(ctx context.Context, item Item) (Measured, error) {
 	request := p.Juror.Request(p.Form.Prompt(p.Guideline).Question(item.Group).Data("response", item.Response), nil)
 	request.Temperature, request.Unedited = p.Temperature, true
-	replies, err := slots.All(ctx, Samples, func(ctx context.Context, i int) (*llm.Reply, error) {
+	replies, err := judge.Every(ctx, Samples, func(ctx context.Context, i int) (*llm.Reply, error) {
 		request := request
 		request.Sample = (p.Stage-1)*Samples + i
 		return llm.Ask(ctx, p.Juror.Model, request, func(r *llm.Reply) (*llm.Reply, error) { return r, nil })

@@ -7,6 +7,7 @@ import (
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/judge/pairwise"
 	"github.com/assay/assay/internal/judge/training"
 )
@@ -26,7 +27,7 @@ func Critiques(set *eval.Set, critic pairwise.Critic) (*Plan, error) {
 			}
 		}
 		return each(ctx, s, "Critiquing pairs in both orders", pairs, func(ctx context.Context, p pair) ([]string, error) {
-			return every(ctx, 2, func(ctx context.Context, i int) (string, error) {
+			return judge.Every(ctx, 2, func(ctx context.Context, i int) (string, error) {
 				c, err := critic.Ask(ctx, s.Juror, p.Group, p.shown(i+1))
 				return fmt.Sprintf(`{"principles":%s,"critique":%s,"score_a":%s,"score_b":%s}`, quoted(c.Principles), quoted(c.Critique), quoted(c.A), quoted(c.B)), err
 			})

@@ -34,13 +34,7 @@ func (o origin) question() string {
 	return judge.Response(&assay.Rollout{Messages: o.Group.Prompt})
 }
 
-func (o origin) response(i int) string {
-	r := o.Group.Rollouts[i]
-	if r.Text == "" && len(r.Messages) == 1 {
-		r.Text = r.Messages[0].Content
-	}
-	return judge.Response(&r)
-}
+func (o origin) response(i int) string { return judge.Response(&o.Group.Rollouts[i]) }
 
 // origins returns the cases that a row can hold.
 func (r *Report) origins(set *eval.Set) (usable []origin) {

@@ -159,7 +159,7 @@ func (p *phases) contrast(ctx context.Context, items []framedItem) error {
 	return each(ctx, p.session, "Writing rationales", items, func(ctx context.Context, it framedItem) ([]relevance.Judgement, error) {
 		wrong := relevance.Neighbours(it.grade)
 		grades := []int{it.grade, wrong[int(p.lot("neighbour", it.question(), it.text)[0])%len(wrong)]}
-		return every(ctx, len(grades), func(ctx context.Context, i int) (relevance.Judgement, error) {
+		return judge.Every(ctx, len(grades), func(ctx context.Context, i int) (relevance.Judgement, error) {
 			return relevance.Justify(ctx, writer, it.Group, it.frame, it.text, grades[i])
 		})
 	}, func(it framedItem, sides []relevance.Judgement) {

@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -21,7 +20,6 @@ import (
 	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/slots"
 )
 
 // A Plan is an export that is ready to run, once.
@@ -133,18 +131,4 @@ func each[I interface{ source() origin }, A any](ctx context.Context, s *session
 	return export.Each(ctx, items, s.Stage(title, len(items)), ask,
 		func(item I, answer A) error { keep(item, answer); return s.unwritten },
 		func(item I, f *llm.Failure) { s.miss(item.source(), f) })
-}
-
-// every makes n calls at once, and fails if any does. A failed call does not
-// cancel the others, so that they are cached and the cause is the same each time.
-func every[A any](ctx context.Context, n int, ask func(context.Context, int) (A, error)) ([]A, error) {
-	failures := make([]error, n)
-	answers, err := slots.All(ctx, n, func(ctx context.Context, i int) (A, error) {
-		answer, err := ask(ctx, i)
-		if failure, ok := errors.AsType[*llm.Failure](err); ok {
-			failures[i], err = failure, nil
-		}
-		return answer, err
-	})
-	return answers, cmp.Or(err, cmp.Or(failures...))
 }

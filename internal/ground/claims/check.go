@@ -10,7 +10,6 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/slots"
 )
 
 //go:embed check.txt
@@ -26,7 +25,7 @@ type sample struct {
 
 	prompt  []llm.Message
 	reply   *llm.Reply
-	failure error
+	failure *llm.Failure
 }
 
 // checkingPrompt returns the part of the checker's prompt that a group shares, which leads it.
@@ -49,19 +48,18 @@ func (s *scorer) check(ctx context.Context, p judge.Prompt, claims []claim) ([]s
 		llm.Field("evidence", llm.Text("a short quotation")),
 		llm.Field("answer", llm.Text("a few words, or unknown")),
 	), len(claims), len(claims))))
-	return slots.All(ctx, len(s.checkers), func(ctx context.Context, k int) (sample, error) {
+	samples, failures, err := judge.Try(ctx, len(s.checkers), func(ctx context.Context, k int) (sample, error) {
 		request := s.checkers[k].Request(p, schema)
-		got, err := llm.Ask(ctx, s.checkers[k].Model, request, func(reply *llm.Reply) (sample, error) {
+		return llm.Ask(ctx, s.checkers[k].Model, request, func(reply *llm.Reply) (sample, error) {
 			got, err := judge.Read[sample](p, schema, reply.Text)
 			got.prompt, got.reply = request.Messages, reply
 			return got, err
 		})
-		if endsRun(err) {
-			return got, err
-		}
-		got.failure = err
-		return got, nil
 	})
+	for k, failure := range failures {
+		samples[k].failure = failure
+	}
+	return samples, err
 }
 
 // trajectories returns the last sample that came in, word for word, with the answer's reward.
@@ -70,11 +68,7 @@ func trajectories(samples []sample, value float64) []assay.Trajectory {
 		if s.failure != nil {
 			continue
 		}
-		var messages []assay.Message
-		for _, m := range s.prompt {
-			messages = append(messages, assay.Message{Role: m.Role, Content: strings.Join(m.Text, "")})
-		}
-		messages = append(messages, assay.Message{Role: "assistant", Content: s.reply.Text, Reasoning: s.reply.Reasoning})
+		messages := append(llm.Conversation(s.prompt), assay.Message{Role: "assistant", Content: s.reply.Text, Reasoning: s.reply.Reasoning})
 		return []assay.Trajectory{{Role: "checker", Messages: messages, Reward: value}}
 	}
 	return nil

@@ -17,7 +17,6 @@ package claims
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/assay/assay"
@@ -127,7 +126,7 @@ func (s *scorer) assess(ctx context.Context, proposing, checking judge.Prompt, r
 		return assay.Score{}, err
 	}
 	faults, undecided := 0, 0
-	var failure error
+	var failure *llm.Failure
 	for _, p := range polls {
 		if p.undecided() {
 			undecided, failure = undecided+1, cmp.Or(failure, p.failure)
@@ -156,10 +155,4 @@ func (s *scorer) silence(claims int) assay.Score {
 		return reward.Value(0, evidence)
 	}
 	return reward.Value(s.Floor(), evidence)
-}
-
-// endsRun reports whether an error is more than the failure of one call.
-func endsRun(err error) bool {
-	_, failed := errors.AsType[*llm.Failure](err)
-	return err != nil && !failed
 }

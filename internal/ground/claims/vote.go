@@ -8,7 +8,6 @@ import (
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/slots"
 )
 
 //go:embed compare.txt
@@ -20,7 +19,7 @@ type ballot struct {
 	// vote is 1 for a match, −1 for anything else, and 0 if a call failed.
 	vote    int
 	reason  string
-	failure error
+	failure *llm.Failure
 }
 
 // A poll is the votes on one claim.
@@ -29,7 +28,7 @@ type poll struct {
 	ballots   []ballot
 	sum, lost int
 	// failure is why the first lost vote was lost.
-	failure error
+	failure *llm.Failure
 }
 
 // supported reports a majority that the lost votes could not have overturned.
@@ -46,13 +45,11 @@ func (s *scorer) poll(ctx context.Context, c claim, n int, samples []sample) (po
 			answers = append(answers, got.Answers[n].Answer)
 		}
 	}
-	cast, err := slots.All(ctx, len(answers), func(ctx context.Context, i int) (ballot, error) {
+	cast, failures, err := judge.Try(ctx, len(answers), func(ctx context.Context, i int) (ballot, error) {
 		same, reason, err := s.compare(ctx, c, answers[i])
 		switch {
-		case endsRun(err):
-			return ballot{}, err
 		case err != nil:
-			return ballot{failure: err}, nil
+			return ballot{}, err
 		case same:
 			return ballot{vote: 1, reason: reason}, nil
 		}
@@ -65,8 +62,9 @@ func (s *scorer) poll(ctx context.Context, c claim, n int, samples []sample) (po
 	for _, got := range samples {
 		b := ballot{failure: got.failure}
 		if got.failure == nil {
-			b = cast[slices.Index(answers, got.Answers[n].Answer)]
-			b.finding = got.Answers[n]
+			i := slices.Index(answers, got.Answers[n].Answer)
+			b = cast[i]
+			b.finding, b.failure = got.Answers[n], failures[i]
 		}
 		if b.failure != nil {
 			p.lost, p.failure, b.reason = p.lost+1, cmp.Or(p.failure, b.failure), b.failure.Error()

@@ -19,6 +19,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/assay/assay"
@@ -26,7 +27,6 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Settings are the reward's keys. Votes and panels apply to the verdicts on steps.
@@ -84,66 +84,56 @@ type problem struct {
 
 // Score implements [assay.Scorer].
 func (s *scorer) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error) {
-	scores := make([]assay.Score, len(g.Rollouts))
-	solutions := make([]solution, len(g.Rollouts))
-	var distinct []int // the first of each text that has steps
-	first := map[string]int{}
-	for i, r := range g.Rollouts {
-		if _, repeated := first[r.Text]; repeated {
-			continue
+	// The images are read once, and only if some response has steps.
+	pose := sync.OnceValues(func() (*problem, error) { return s.pose(ctx, g) })
+	read := func(r *assay.Rollout) (string, assay.Score) {
+		if _, finished := reward.Reply(r.Text); !finished {
+			return "", reward.Wrong(reward.Unfinished)
+		} else if len(parse(r.Text, s.MaxSteps).steps) == 0 {
+			return "", reward.Wrong("no steps")
 		}
-		if first[r.Text], solutions[i] = i, parse(r.Text, s.MaxSteps); len(solutions[i].steps) > 0 {
-			distinct = append(distinct, i)
-		} else if _, finished := reward.Reply(r.Text); finished {
-			scores[i] = reward.Wrong("no steps")
-		} else {
-			scores[i] = reward.Wrong(reward.Unfinished)
-		}
+		return r.Text, assay.Score{}
 	}
-	p := problem{Group: g, prompt: judge.NewPrompt(stepPrompt).Question(g)}
-	var unread error
-	if len(distinct) > 0 && slices.ContainsFunc(g.Prompt, func(m assay.Message) bool { return len(m.Images) > 0 }) {
-		if p.scene, unread = s.look(ctx, g); unread == nil {
-			p.prompt = p.prompt.Data("image facts", strings.Join(p.scene.lines(), "\n"))
-		}
-	}
-	_, err := slots.All(ctx, len(distinct), func(ctx context.Context, k int) (_ struct{}, err error) {
-		i := distinct[k]
-		if err = unread; err == nil {
-			scores[i], err = s.assess(ctx, &p, solutions[i])
+	return reward.EachOnce(ctx, g, read, func(ctx context.Context, text string) (score assay.Score, _ error) {
+		p, err := pose()
+		if err == nil {
+			score, err = s.assess(ctx, p, parse(text, s.MaxSteps))
 		}
 		if err != nil {
-			scores[i], err = judge.Missing(err)
+			return judge.Missing(err)
 		}
-		return struct{}{}, err
+		return score, nil
 	})
-	for i, r := range g.Rollouts {
-		scores[i] = scores[first[r.Text]]
-	}
-	return scores, err
 }
 
-// assess grounds the premises and judges each step, all at once. No failure
-// cancels the other calls, so which one is reported does not depend on timing.
+func (s *scorer) pose(ctx context.Context, g *assay.Group) (p *problem, err error) {
+	p = &problem{Group: g, prompt: judge.NewPrompt(stepPrompt).Question(g)}
+	if slices.ContainsFunc(g.Prompt, func(m assay.Message) bool { return len(m.Images) > 0 }) {
+		if p.scene, err = s.look(ctx, g); err != nil {
+			return nil, err
+		}
+		p.prompt = p.prompt.Data("image facts", strings.Join(p.scene.lines(), "\n"))
+	}
+	return p, nil
+}
+
+// assess judges each step and, as one call more, grounds the premises.
 func (s *scorer) assess(ctx context.Context, p *problem, sol solution) (assay.Score, error) {
 	var ground *grounding
-	verdicts := make([]verdict, len(sol.steps))
-	failures, err := slots.All(ctx, len(verdicts)+1, func(ctx context.Context, t int) (failure, fatal error) {
-		switch {
-		case t < len(verdicts):
-			verdicts[t], failure = s.judgeStep(ctx, p, sol, t)
-		case p.scene != nil && s.Gating != "none":
-			ground, failure = s.ground(ctx, p, sol)
+	n := len(sol.steps)
+	verdicts, err := judge.Every(ctx, n+1, func(ctx context.Context, t int) (v verdict, err error) {
+		if t < n {
+			return s.judgeStep(ctx, p, sol, t)
 		}
-		_, fatal = judge.Missing(failure)
-		return failure, fatal
+		if p.scene != nil && s.Gating != "none" {
+			ground, err = s.ground(ctx, p, sol)
+		}
+		return v, err
 	})
-	for _, failure := range append([]error{err}, failures...) {
-		if failure != nil {
-			return assay.Score{}, failure
-		}
+	if err != nil {
+		return assay.Score{}, err
 	}
-	return s.settle(p, sol, verdicts, ground), nil
+	return s.settle(p, sol, verdicts[:n], ground), nil
 }
 
 // A verdict is a step's base reward, from −1 to 1.
@@ -162,27 +152,21 @@ func (s *scorer) judgeStep(ctx context.Context, p *problem, sol solution, t int)
 	if prompt = prompt.Data("step", sol.steps[t].text); t == len(sol.steps)-1 && sol.answer != "" {
 		prompt = prompt.Data("final answer", sol.answer)
 	}
-	type ballot struct {
-		Reason, Verdict string
-		failure         error
-	}
-	ballots, err := slots.All(ctx, len(s.jurors), func(ctx context.Context, j int) (ballot, error) {
-		b, failure := judge.Ask[ballot](ctx, s.jurors[j], prompt, stepSchema, nil)
-		b.failure = failure
-		_, fatal := judge.Missing(failure)
-		return b, fatal
+	type ballot struct{ Reason, Verdict string }
+	ballots, failures, err := judge.Try(ctx, len(s.jurors), func(ctx context.Context, j int) (ballot, error) {
+		return judge.Ask[ballot](ctx, s.jurors[j], prompt, stepSchema, nil)
 	})
 	if err != nil {
 		return verdict{}, err
 	}
 	var votes []float64
 	reasons := map[bool]string{}
-	for _, b := range slices.Backward(ballots) {
-		switch missing, _ := judge.Missing(b.failure); {
-		case missing.Error == reward.Late().Error:
-			return verdict{}, b.failure // The vote is still to be had.
-		case b.failure != nil:
-			err = b.failure
+	for j, b := range slices.Backward(ballots) {
+		switch failure := failures[j]; {
+		case failure != nil && failure.Error() == reward.Late().Error:
+			return verdict{}, failure // The vote is still to be had.
+		case failure != nil:
+			err = failure
 		case b.Verdict == "right":
 			votes, reasons[true] = append(votes, 1), b.Reason
 		default:

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay/assay/internal/dataset/records"
+	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
@@ -102,10 +103,7 @@ func parseCodes(text string) (codeTable, error) {
 		if err != nil {
 			return nil, err
 		}
-		row := map[string]any{}
-		for column, cell := range record.Fields {
-			row[strings.ToLower(column)] = cell
-		}
+		row := jsonx.Lowered(record.Fields)
 		id := fold(trimmed(row["code"]))
 		if id == "" {
 			return nil, fmt.Errorf("line %d has no code; the columns are code, name, synonyms and category", record.Line)

@@ -3,7 +3,6 @@ package toolplan
 import (
 	"context"
 	_ "embed" // for the prompts
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/slots"
 )
 
 var (
@@ -57,26 +55,16 @@ func (b *bench) assess(ctx context.Context, p *plan) (assay.Score, error) {
 	shown := b.shared.Data("answer", p.numbered())
 	var tested map[string]answers
 	var misses []miss
-	// A failure of one judge leaves the other to finish: its reply is then cached
-	// for the next run, and the cause that is reported does not depend on a race.
-	failures, err := slots.All(ctx, 2, func(ctx context.Context, i int) (failure *llm.Failure, err error) {
+	_, err := judge.Every(ctx, 2, func(ctx context.Context, i int) (none struct{}, err error) {
 		if i == 0 {
 			tested, err = b.precision(ctx, shown, p)
 		} else {
 			misses, err = b.recall(ctx, shown, p)
 		}
-		if failure, ok := errors.AsType[*llm.Failure](err); ok {
-			return failure, nil
-		}
-		return nil, err
+		return none, err
 	})
 	if err != nil {
 		return assay.Score{}, err
-	}
-	for _, failure := range failures {
-		if failure != nil {
-			return failure.Score(), nil
-		}
 	}
 	r := newReport(p, tested, misses)
 	evidence := r.evidence()

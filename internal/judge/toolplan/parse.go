@@ -64,7 +64,7 @@ func (s *syntax) parse(answer string, imageIDs []string) *plan {
 		}
 		text, literal := answer[at:lineEnd], fence != ""
 		if startsLine {
-			fence = fenceAfter(fence, text)
+			fence = prose.FenceAfter(fence, text)
 		}
 		tagged := false
 		if literal = literal || fence != ""; !literal {
@@ -110,24 +110,6 @@ func lineLength(text string) int {
 		return i + 1
 	}
 	return len(text)
-}
-
-// fenceAfter returns the marks of the code fence that is open after a line,
-// given those before it. Fences are Markdown's, at any indentation.
-func fenceAfter(fence, line string) string {
-	line = strings.TrimSpace(line)
-	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
-		return fence
-	}
-	info := strings.TrimLeft(line, line[:1])
-	marks := line[:len(line)-len(info)]
-	switch {
-	case fence == "" && (marks[0] == '~' || !strings.Contains(info, "`")):
-		return marks
-	case info == "" && strings.HasPrefix(marks, fence):
-		return ""
-	}
-	return fence
 }
 
 // tag reads what follows an opening tag, and says how many bytes of it are the

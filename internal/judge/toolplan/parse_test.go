@@ -23,6 +23,8 @@ func TestParse(t *testing.T) {
 		{"blank line in the JSON", "x" + with(", ", ",\n\n") + "y", "1: 1 ok;"},
 		{"fenced", "```json\n" + show + "\n\n~~~\n" + show + "\n```\n" + search, "1: 1 ok;"},
 		{"a shorter fence closes nothing", "````\n```\n" + show, "1:"},
+		{"a fence in a list", "- ```\n  " + search + "\n  ```\n" + show, "1: 1 ok;"},
+		{"a bullet closes no fence", "```\n- ```\n" + show, "1:"},
 		{"inline code is no fence", "```x``` " + show, "1: 1 ok;"},
 		{"open string spares the next", with(`"q"`, `"q`) + show, "1: 1 it is not one valid JSON object; 1 ok;"},
 		{"unclosed", "w" + with("</tool>", "") + "\n\nx" + show, "2: 1 its tag is never closed; 2 ok;"},

@@ -107,7 +107,7 @@ func (p *Planner) pose(g *assay.Group) (system []string, turns []llm.Message, er
 // documents and images leading the user's first. The query is the planner's
 // task and not its data, so it alone has no fence.
 func conversation(g *assay.Group, v view) (system []string, turns []llm.Message) {
-	lead := []string{"<data name=\"documents\">\n", judge.Defuse(v.documents), "\n</data>\n\n<data name=\"images\">\n", judge.Defuse(v.images), "\n</data>\n\n"}
+	lead := []string{judge.Fence("documents", v.documents), "\n\n", judge.Fence("images", v.images), "\n\n"}
 	for _, m := range g.Prompt {
 		text := judge.Defuse(m.Content)
 		switch {

@@ -124,17 +124,8 @@ func (t *trainer) try(ctx context.Context, pair Pair, gold int, rubric string) (
 	if t.BothOrders {
 		orders = append(orders, pair.swapped())
 	}
-	type call struct {
-		opinion
-		failure string
-	}
-	calls, err := slots.All(ctx, len(t.jurors)*len(orders), func(ctx context.Context, i int) (call, error) {
-		said, err := t.proxy.ask(ctx, t.jurors[i/len(orders)], orders[i%len(orders)], rubric)
-		if err != nil {
-			lost, err := judge.Missing(err)
-			return call{failure: lost.Error}, err
-		}
-		return call{opinion: said}, nil
+	opinions, failures, err := judge.Try(ctx, len(t.jurors)*len(orders), func(ctx context.Context, i int) (opinion, error) {
+		return t.proxy.ask(ctx, t.jurors[i/len(orders)], orders[i%len(orders)], rubric)
 	})
 	if err != nil {
 		return tried, err
@@ -142,12 +133,13 @@ func (t *trainer) try(ctx context.Context, pair Pair, gold int, rubric string) (
 	var votes []float64
 	for n, juror := range t.jurors {
 		right, complete := true, true
-		for order, c := range calls[n*len(orders):][:len(orders)] {
+		for order := range orders {
+			c, failure := opinions[n*len(orders)+order], failures[n*len(orders)+order]
 			evidence := assay.Evidence{"model": juror.Model.Label(), "swapped": order == 1}
-			if tried.calls = append(tried.calls, evidence); c.failure != "" {
-				evidence["error"], complete = c.failure, false
+			if tried.calls = append(tried.calls, evidence); failure != nil {
+				evidence["error"], complete = failure.Error(), false
 				if tried.failure != reward.Late().Error {
-					tried.failure = c.failure
+					tried.failure = failure.Error()
 				}
 				continue
 			}

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
-	"github.com/assay/assay/internal/slots"
 )
 
 const (
@@ -125,7 +125,7 @@ func (j *job) attribute(ctx context.Context, facts []Fact) error {
 	}
 	p := j.prompt("attribute").Data("facts", listFacts(facts))
 	schema := eachFact(facts, llm.Field("quote", llm.Text("words copied")), llm.Field("stance", llm.Enum("silent", "states", "contradicts")))
-	read, err := slots.All(ctx, len(sources), func(ctx context.Context, s int) (map[string]stance, error) {
+	read, err := judge.Every(ctx, len(sources), func(ctx context.Context, s int) (map[string]stance, error) {
 		return ask[map[string]stance](ctx, "tracing facts", j.Aggregators[s%len(j.Aggregators)], p.Data("source", strings.TrimSpace(sources[s])), schema, nil, nil)
 	})
 	if err != nil {
@@ -160,7 +160,7 @@ func (j *job) check(ctx context.Context, facts []Fact) error {
 	type finding struct{ Reason, Verdict string }
 	p := j.withPassages(j.prompt("check")).Data("facts", listFacts(facts))
 	schema := eachFact(facts, llm.Field("reason", llm.Text("one sentence")), llm.Field("verdict", llm.Enum("sound", "unsure", "wrong")))
-	findings, err := slots.All(ctx, len(j.Checkers), func(ctx context.Context, c int) (map[string]finding, error) {
+	findings, err := judge.Every(ctx, len(j.Checkers), func(ctx context.Context, c int) (map[string]finding, error) {
 		return ask[map[string]finding](ctx, "checking facts", j.Checkers[c], p, schema, nil, nil)
 	})
 	for c, found := range findings {

@@ -11,7 +11,6 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Bounds on what the prompts of one query hold.
@@ -40,7 +39,7 @@ func (j *job) answer(ctx context.Context) ([]Answer, error) {
 	type reply struct{ Answer string }
 	p := j.withPassages(j.prompt("answer"))
 	j.shown = len(j.passages)
-	return slots.All(ctx, len(j.Answerers)*len(angles), func(ctx context.Context, i int) (Answer, error) {
+	return judge.Every(ctx, len(j.Answerers)*len(angles), func(ctx context.Context, i int) (Answer, error) {
 		m := j.Answerers[i/len(angles)]
 		r, err := ask(ctx, "answering", m, p.Say(angles[i%len(angles)]), llm.Object(llm.Field("answer", llm.Text("your answer"))),
 			func(r *llm.Request) { r.Temperature = 1 },

@@ -77,7 +77,7 @@ func (s *Search) noteFailures(hearings ...*hearing) {
 		for i, c := range h.set.Cases {
 			for _, failure := range failures(h.run.Findings[i]) {
 				cause, detail, _ := strings.Cut(failure, ": ")
-				s.result.fail(cause, cmp.Or(c.Group.ID, fmt.Sprintf("%s:%d", c.File, c.Line))+": "+detail)
+				s.result.fail(cause, cmp.Or(c.Group.ID, c.Place())+": "+detail)
 			}
 		}
 	}

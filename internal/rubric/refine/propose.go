@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
@@ -47,10 +48,7 @@ func (s *Search) proposeFor(ctx context.Context, round int, v *version, misses [
 	if err != nil {
 		return nil, err
 	}
-	var asked []Turn
-	for _, m := range j.Request(prompt, schema).Messages {
-		asked = append(asked, Turn{m.Role, strings.Join(m.Text, "")})
-	}
+	asked, _ := export.Asked(j.Request(prompt, schema)) // a miss is shown without its images
 	proposals := make([]*Proposal, len(reply.Candidates))
 	for i, c := range reply.Candidates {
 		for k, e := range c.Edits {

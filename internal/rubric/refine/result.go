@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/rubric"
 )
 
@@ -89,13 +90,7 @@ type Proposal struct {
 	Rejected  string        `json:"rejected,omitempty"`
 	Diagnosis string        `json:"diagnosis"`
 	Edits     []rubric.Edit `json:"edits"`
-	Prompt    []Turn        `json:"prompt"`
-}
-
-// A Turn is one message to the proposer.
-type Turn struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+	Prompt    []export.Turn `json:"prompt"`
 }
 
 func (r *Result) fail(cause, first string) {

@@ -3,11 +3,10 @@ package refine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/rubric"
 	"github.com/assay/assay/internal/slots"
 )
@@ -123,14 +122,10 @@ func (s *Search) breed(ctx context.Context, round int, beam []*version) ([]*vers
 	if len(parents) == 0 {
 		return nil, nil
 	}
-	step, failures := s.Stage(fmt.Sprintf("Round %d: proposing edits", round), len(parents)), make([]*llm.Failure, len(parents))
-	broods, err := slots.All(ctx, len(parents), func(ctx context.Context, i int) ([]*Proposal, error) {
+	step := s.Stage(fmt.Sprintf("Round %d: proposing edits", round), len(parents))
+	broods, failures, err := judge.Try(ctx, len(parents), func(ctx context.Context, i int) ([]*Proposal, error) {
 		defer step()
-		brood, err := s.propose(ctx, round, parents[i], lessons[i])
-		if failures[i], _ = errors.AsType[*llm.Failure](err); failures[i] != nil {
-			return nil, nil
-		}
-		return brood, err
+		return s.propose(ctx, round, parents[i], lessons[i])
 	})
 	if err != nil {
 		return nil, err

@@ -22,7 +22,6 @@ import (
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/rubric"
 	"github.com/assay/assay/internal/rubric/refine"
-	"github.com/assay/assay/internal/slots"
 )
 
 // Limits that keep a review short enough to read.
@@ -100,17 +99,17 @@ func spread[T any](items []T, n int) []T {
 // askAll makes n calls at once, as a stage. The answer of one that failed is
 // nil, and the failure is noted in the proposal under the call's name.
 func askAll[T any](ctx context.Context, r *Reviewer, p *Proposal, title string, n int, name func(int) string, ask func(context.Context, judge.Juror, int) (T, error)) ([]*T, error) {
-	step, failures := r.Stage(title, n), make([]string, n)
-	answers, err := slots.All(ctx, n, func(ctx context.Context, i int) (*T, error) {
+	step := r.Stage(title, n)
+	answers, failures, err := judge.Try(ctx, n, func(ctx context.Context, i int) (*T, error) {
 		defer step()
 		answer, err := ask(ctx, judge.Sole(r.Model), i)
-		if failure, ok := errors.AsType[*llm.Failure](err); ok {
-			failures[i] = name(i) + ": " + failure.Error()
-			return nil, nil
-		}
 		return &answer, err
 	})
-	p.Failures = append(p.Failures, slices.DeleteFunc(failures, func(f string) bool { return f == "" })...)
+	for i, failure := range failures {
+		if failure != nil {
+			answers[i], p.Failures = nil, append(p.Failures, name(i)+": "+failure.Error())
+		}
+	}
 	return answers, err
 }
 

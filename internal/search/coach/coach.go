@@ -92,7 +92,7 @@ func (c *Coach) guide(ctx context.Context, t *agent.Turn, s State, limit int, st
 		return t.Draft(ctx, agent.Draft{})
 	}
 	step.Rubric = rubric
-	note := "A rubric for your next action, with a weight for each criterion. Meet those with positive weights, and avoid any with negative ones.\n" + fence("rubric", rubric.String())
+	note := "A rubric for your next action, with a weight for each criterion. Meet those with positive weights, and avoid any with negative ones.\n" + judge.Fence("rubric", rubric.String())
 	draft, err := t.Draft(ctx, agent.Draft{Note: note})
 	if err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (c *Coach) guide(ctx context.Context, t *agent.Turn, s State, limit int, st
 		return draft, nil
 	}
 	note += "\n\nYour first choice fell short of the rubric, and was not run. Choose again.\n" +
-		fence("first choice", step.Action) + "\n" + fence("feedback", feedback(rubric, met, reasons))
+		judge.Fence("first choice", step.Action) + "\n" + judge.Fence("feedback", feedback(rubric, met, reasons))
 	if draft, err = t.Draft(ctx, agent.Draft{Note: note}); err != nil {
 		return nil, err
 	}
@@ -134,10 +134,6 @@ func (step *Step) skip(err error) error {
 
 func generate(ctx context.Context, m *llm.Model, request llm.Request) (string, error) {
 	return llm.Ask(ctx, m, request, func(reply *llm.Reply) (string, error) { return reply.Text, nil })
-}
-
-func fence(name, text string) string {
-	return `<data name="` + name + "\">\n" + judge.Defuse(text) + "\n</data>"
 }
 
 func feedback(r Rubric, met []bool, reasons []string) string {

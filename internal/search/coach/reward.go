@@ -1,7 +1,6 @@
 package coach
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/slots"
 	"github.com/assay/assay/internal/verify"
 )
 
@@ -34,7 +32,7 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 		if err != nil {
 			return nil, err
 		}
-		return slots.All(ctx, len(g.Rollouts), func(ctx context.Context, i int) (assay.Score, error) {
+		return judge.Each(ctx, g, func(ctx context.Context, i int) (assay.Score, error) {
 			if bad != nil {
 				return assay.Score{Error: bad.Error()}, nil
 			}
@@ -63,7 +61,7 @@ func (s *Settings) score(ctx context.Context, env reward.Env, j judge.Juror, p *
 		places, b, err = placeByCriteria(ctx, j, p, r)
 	}
 	if err != nil {
-		return judge.Missing(err)
+		return assay.Score{}, err
 	}
 	rho := Spearman(places, p.Borda)
 	ours, panel := ranksOf(places), ranksOf(p.Borda)
@@ -79,7 +77,7 @@ func (s *Settings) score(ctx context.Context, env reward.Env, j judge.Juror, p *
 // placeByCriteria shows the judge one action at a time, so that it has none to prefer.
 func placeByCriteria(ctx context.Context, j judge.Juror, p *Point, r Rubric) (places []float64, b ballot, _ error) {
 	n := len(p.Actions)
-	scores, failure, err := surviving(ctx, n+1, func(ctx context.Context, i int) (score float64, err error) {
+	scores, err := judge.Every(ctx, n+1, func(ctx context.Context, i int) (score float64, err error) {
 		if i == n {
 			b, err = judge.Ask[ballot](ctx, j, judge.NewPrompt(weighing).Data("criteria", r.statements()), llm.Object(atomicField(r)), nil)
 			return 0, err
@@ -90,7 +88,7 @@ func placeByCriteria(ctx context.Context, j judge.Juror, p *Point, r Rubric) (pl
 		}
 		return r.Score(met), nil
 	})
-	if err := cmp.Or(err, failure); err != nil {
+	if err != nil {
 		return nil, b, err
 	}
 	return Places(scores[:n]), b, nil

@@ -13,10 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
+	"github.com/assay/assay/internal/slots"
 )
 
 // maxValues bounds an index, which is held in memory, at 8 GiB.
@@ -57,12 +56,10 @@ func Build(ctx context.Context, corpus Corpus, e Embedder, step func()) (*Index,
 	}
 	x.vectors = make([]float32, n*len(x.probe))
 
-	batches, running := errgroup.WithContext(ctx)
-	batches.SetLimit(e.Model.Concurrency())
-	for from := 0; from < n && running.Err() == nil; from += batchSize {
-		batches.Go(func() error { return x.fill(running, from, min(from+batchSize, n), step) })
-	}
-	if err := cmp.Or(batches.Wait(), ctx.Err()); err != nil {
+	_, err = slots.Bounded(ctx, (n+batchSize-1)/batchSize, e.Model.Concurrency(), func(ctx context.Context, batch int) (struct{}, error) {
+		return struct{}{}, x.fill(ctx, batch*batchSize, min((batch+1)*batchSize, n), step)
+	})
+	if err != nil {
 		return nil, err
 	}
 	return x, nil

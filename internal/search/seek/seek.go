@@ -85,7 +85,7 @@ func Run(ctx context.Context, o Options, task string) (*Record, error) {
 		passages, s.Searcher = strings.TrimSpace(passages+"\n"+found), nil
 	}
 	if passages != "" {
-		task = "<data name=\"passages\">\n" + passages + "\n</data>\n\n" + task
+		task = judge.Fence("passages", passages) + "\n\n" + task
 	}
 	instructions := solver
 	if s.Searcher == nil {
@@ -94,7 +94,7 @@ func Run(ctx context.Context, o Options, task string) (*Record, error) {
 	s.record.Prompt = []assay.Message{{Role: "system", Content: strings.TrimSpace(cmp.Or(o.Instructions, instructions))}, {Role: "user", Content: task}}
 	opening := llm.Request{MaxTokens: cmp.Or(o.MaxTokens, 1024), Temperature: o.Temperature, Sample: o.Sample}
 	for _, m := range s.record.Prompt {
-		opening.Messages = append(opening.Messages, llm.Message{Role: m.Role, Text: []string{m.Content}})
+		opening.Messages = append(opening.Messages, llm.MessageOf(m))
 	}
 	loop := agent.Loop{Model: o.Model, Tools: s.tools(), Budget: agent.Budget{Turns: o.Turns}}
 	if o.Choose != nil {

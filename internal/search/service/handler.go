@@ -8,16 +8,14 @@ import (
 	"log/slog"
 	"math"
 	"net/http"
-	"strings"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
+	"github.com/assay/assay/internal/slots"
 )
 
 const route = "/retrieve"
@@ -113,29 +111,19 @@ func (h *handler) retrieve(w http.ResponseWriter, r *http.Request) {
 
 // search answers every query or none: an empty list would say that nothing matched.
 func (h *handler) search(ctx context.Context, q request) ([]any, error) {
-	result := make([]any, len(q.queries))
-	searches, ctx := errgroup.WithContext(ctx)
-	searches.SetLimit(maxSearches)
-	for i, query := range q.queries {
-		searches.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
+	return slots.Bounded(ctx, len(q.queries), maxSearches, func(ctx context.Context, i int) (any, error) {
+		hits, err := h.searcher.Search(ctx, q.queries[i], q.topK)
+		if err != nil {
+			return nil, fmt.Errorf("queries[%d]: %w", i, err)
+		}
+		items := make([]any, len(hits))
+		for j, hit := range hits {
+			if items[j] = documentOf(hit.Passage); q.scores {
+				items[j] = map[string]any{"document": items[j], "score": hit.Score}
 			}
-			hits, err := h.searcher.Search(ctx, query, q.topK)
-			if err != nil {
-				return fmt.Errorf("queries[%d]: %w", i, err)
-			}
-			items := make([]any, len(hits))
-			for j, hit := range hits {
-				if items[j] = documentOf(hit.Passage); q.scores {
-					items[j] = map[string]any{"document": items[j], "score": hit.Score}
-				}
-			}
-			result[i] = items
-			return nil
-		})
-	}
-	return result, searches.Wait()
+		}
+		return items, nil
+	})
 }
 
 func (h *handler) refuse(w http.ResponseWriter, status int, err error) {
@@ -188,10 +176,7 @@ func readRequest(body string, topK int) (request, error) {
 		if !ok {
 			return q, fmt.Errorf("queries[%d]: want a string", i)
 		}
-		if len(query) > maxQueryBytes {
-			query = strings.ToValidUTF8(query[:maxQueryBytes], "")
-		}
-		q.queries = append(q.queries, query)
+		q.queries = append(q.queries, prose.Start(query, maxQueryBytes))
 	}
 	return q, nil
 }

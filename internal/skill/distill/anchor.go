@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/skill"
 	"github.com/assay/assay/internal/skill/patch"
+	"github.com/assay/assay/internal/slots"
 )
 
 // apply anchors the edits that miss their place, and makes those that can be made.
@@ -20,8 +21,7 @@ func (e *evolution) apply(ctx context.Context, to *skill.Skill, edits []patch.Ed
 	for _, edit := range edits {
 		created[edit.File] = created[edit.File] || edit.Op == patch.Create
 	}
-	quiet := &Distiller{Model: e.Model}
-	anchored, err := each(ctx, quiet, "", len(edits), func(ctx context.Context, i int) (s step, err error) {
+	anchored, err := slots.Bounded(ctx, len(edits), e.inFlight(), func(ctx context.Context, i int) (s step, err error) {
 		edit := rearm(edits[i])
 		why := patch.Check(to.Files, edit)
 		// A wrong name for the file is a miss too, unless the file is to come or to go.

@@ -3,7 +3,6 @@ package distill
 import (
 	"context"
 	"embed"
-	"errors"
 	"slices"
 	"strings"
 
@@ -73,10 +72,8 @@ func fitting[T any](ctx context.Context, a asker, ask func(ctx context.Context, 
 // failure returns the words of a call's own failure. Any other error, which
 // must end the run, it returns as it is.
 func failure(err error) (string, error) {
-	if f, ok := errors.AsType[*llm.Failure](err); ok {
-		return f.Error(), nil
-	}
-	return "", err
+	missing, err := judge.Missing(err)
+	return missing.Error, err
 }
 
 // abridge shortens text visibly to about so many tokens.
@@ -108,21 +105,17 @@ func showSkill(p judge.Prompt, s *skill.Skill, tokens int) judge.Prompt {
 	return p
 }
 
-// each runs a stage of n steps, and returns their results in order. Few more
-// are begun than the model can serve, since each holds a prompt.
+// each runs a stage of n steps, and returns their results in order.
 func each[T any](ctx context.Context, d *Distiller, title string, n int, f func(context.Context, int) (T, error)) ([]T, error) {
 	step := func() {}
 	if d.Stage != nil && n > 0 {
 		step = d.Stage(title, n)
 	}
-	begun := make(chan struct{}, 2*d.Model.Concurrency())
-	return slots.All(ctx, n, func(ctx context.Context, i int) (result T, err error) {
-		select {
-		case begun <- struct{}{}:
-		case <-ctx.Done():
-			return result, ctx.Err()
-		}
-		defer func() { <-begun; step() }()
+	return slots.Bounded(ctx, n, d.inFlight(), func(ctx context.Context, i int) (T, error) {
+		defer step()
 		return f(ctx, i)
 	})
 }
+
+// inFlight is few more steps than the model can serve, since each holds a prompt.
+func (d *Distiller) inFlight() int { return 2 * d.Model.Concurrency() }

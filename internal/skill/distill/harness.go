@@ -140,7 +140,7 @@ func (h *Harness) attempt(ctx context.Context, s *skill.Skill, t *Task) (log []a
 			messages[0].Text = append(messages[0].Text, "\n\n", m.Content)
 			continue
 		}
-		messages = append(messages, llm.Message{Role: m.Role, Text: []string{m.Content}, Images: m.Images, ToolCalls: m.ToolCalls, ToolCallID: m.ToolCallID})
+		messages = append(messages, llm.MessageOf(m))
 	}
 	trace, err := loop.Run(ctx, llm.Request{Messages: messages, MaxTokens: replyTokens(h.Agent.Model), Sample: h.Agent.Seed})
 	if err != nil {
@@ -169,7 +169,7 @@ func (h *Harness) mark(ctx context.Context, t *Task, answer string) (m mark, err
 	}
 	switch {
 	case o.FailedGate != "":
-		m.Detail = "It failed the gate " + o.FailedGate + "."
+		m.value, m.Detail = barred(), "It failed the gate "+o.FailedGate+"."
 	case o.Reward == nil:
 		return m, &llm.Failure{Cause: "no reward", Detail: "none of the recipe's rewards applies to the row"}
 	default:

@@ -2,6 +2,7 @@ package distill
 
 import (
 	"context"
+	"math"
 
 	"github.com/assay/assay/internal/skill"
 	"github.com/assay/assay/internal/stats"
@@ -11,6 +12,21 @@ import (
 // for each unit of that work, always in the same order. Higher is better, and
 // nil is missing.
 type Trial func(context.Context, *skill.Skill) ([]*float64, error)
+
+// barred is the score of an attempt that failed a gate, until [compare] sets it beside another.
+func barred() float64 { return math.Inf(-1) }
+
+// beside returns a score, given the other skill's for the same unit. As in a group, a
+// failed gate is worth 0 or the other's score if that is less, so it is never a gain.
+func beside(own, other float64) float64 {
+	switch {
+	case own != barred():
+		return own
+	case other == barred():
+		return 0
+	}
+	return min(other, 0)
+}
 
 // A Verdict says how the result compares with the start.
 type Verdict string
@@ -48,10 +64,11 @@ func compare(before, after []*float64) *Comparison {
 			c.Missing++
 			continue
 		}
-		c.Compared, c.Before, c.After = c.Compared+1, c.Before+*b, c.After+*after[i]
-		if *after[i] > *b+noise {
+		was, is := beside(*b, *after[i]), beside(*after[i], *b)
+		c.Compared, c.Before, c.After = c.Compared+1, c.Before+was, c.After+is
+		if is > was+noise {
 			c.Gained++
-		} else if *after[i] < *b-noise {
+		} else if is < was-noise {
 			c.Lost++
 		}
 	}

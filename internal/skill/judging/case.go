@@ -2,7 +2,6 @@ package judging
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -11,9 +10,9 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/agent"
+	"github.com/assay/assay/internal/agent/workspace"
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/judge"
-	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/sandbox"
@@ -83,15 +82,11 @@ func (b *bank) matter(g *assay.Group, rollouts ...*assay.Rollout) *matter {
 const caseFile = "case.json"
 
 func (m *matter) encode() string {
-	var prompt []string
-	for _, message := range m.prompt {
-		prompt = append(prompt, message.Content)
-	}
 	responses := map[string]any{}
 	for i, text := range m.responses {
 		responses[label(i)] = text
 	}
-	return string(jsonx.Append(nil, map[string]any{"prompt": strings.Join(prompt, "\n\n"), "responses": responses, "shown": m.shown}))
+	return string(jsonx.Append(nil, map[string]any{"prompt": reward.Contents(m.prompt), "responses": responses, "shown": m.shown}))
 }
 
 // report puts a verifier's scores as the judge sees them.
@@ -113,23 +108,17 @@ func report(scores []assay.Score) string {
 }
 
 // runScript runs one of the skill's scripts in a copy of its folder, with the case on standard input too.
-func (b *bank) runScript(ctx context.Context, script, encodedCase string) (output string, _ error) {
+func (b *bank) runScript(ctx context.Context, script, encodedCase string) (string, error) {
 	const launcher = "import runpy, sys\nsys.path.insert(0, %s)\nsys.argv = [%s]\nrunpy.run_path(sys.argv[0], run_name='__main__')\n"
 	source := fmt.Sprintf(launcher, jsonx.AppendString(nil, path.Dir(script)), jsonx.AppendString(nil, script))
-	job := &sandbox.Job{Files: maps.Clone(b.files), Steps: []sandbox.Step{{
-		Program: sandbox.Program{Python: source, Name: "assay_launcher.py", Stdin: encodedCase}, Timeout: b.CodeTimeout,
-	}}}
-	job.Files[caseFile] = encodedCase
-	for outcome, err := range b.box.Run(ctx, job) {
-		if fault, ok := errors.AsType[*sandbox.Fault](err); ok {
-			return "", &llm.Failure{Cause: "sandbox fault", Detail: fault.Detail}
-		} else if err != nil {
-			return "", err
-		}
-		if !outcome.OK() {
-			return "", agent.Refuse("the script gave no evidence: %s. %s", outcome, prose.LastLine(outcome.Stderr))
-		}
-		output = prose.Abridge(strings.ToValidUTF8(strings.TrimSpace(outcome.Stdout), "\uFFFD"), b.MaxOutput)
+	files := maps.Clone(b.files)
+	files[caseFile] = encodedCase
+	outcome, err := workspace.Run(ctx, b.box, files, sandbox.Program{Python: source, Name: "assay_launcher.py", Stdin: encodedCase}, b.CodeTimeout)
+	if err != nil {
+		return "", err
 	}
-	return output, nil
+	if !outcome.OK() {
+		return "", agent.Refuse("the script gave no evidence: %s. %s", outcome, prose.LastLine(outcome.Stderr))
+	}
+	return prose.Abridge(strings.ToValidUTF8(strings.TrimSpace(outcome.Stdout), "\uFFFD"), b.MaxOutput), nil
 }

@@ -123,3 +123,23 @@ func splice(text string, changes []change) string {
 	b.WriteString(text[at:])
 	return b.String()
 }
+
+// rehome makes an append of an edit that would add a section which the file
+// has, unless another edit deletes that one. Deeper headings may well recur.
+func rehome(files map[string]string, e Edit, all []Edit) Edit {
+	if e.Op != AddSection {
+		return e
+	}
+	name := e.path()
+	o := parse(files[name])
+	level, _ := heading(strings.TrimSpace(e.Section))
+	had, found := o.find(e.Section)
+	if !found || max(level, had.level) > 2 || level > 0 && level != had.level || slices.ContainsFunc(all, func(d Edit) bool {
+		gone, _ := o.find(d.Section)
+		return d.Op == DeleteSection && d.path() == name && gone.meets(had.span)
+	}) {
+		return e
+	}
+	e.Op, e.Target, e.Content = Append, "", strings.TrimPrefix(block(e.Content), strings.TrimSpace(e.Section)+"\n")
+	return e
+}

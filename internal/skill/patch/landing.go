@@ -1,10 +1,11 @@
 package patch
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/assay/assay/internal/prose"
 )
 
 // landing returns the lines that an insertion is placed by, given the target's
@@ -52,34 +53,9 @@ func (o *outline) runsOn(at int) bool {
 	before := strings.TrimSpace(o.text[o.lines(span{at - 1, at}).from:at])
 	next := strings.TrimSpace(o.text[at:o.lines(span{at, at + 1}).to])
 	word, _, _ := strings.Cut(next, " ")
-	if before == "" || next == "" || isBullet(word) || strings.ContainsAny(before[:1]+next[:1], "#|<>") {
+	if before == "" || next == "" || prose.IsBullet(word) || strings.ContainsAny(before[:1]+next[:1], "#|<>") {
 		return false
 	}
 	last, _ := utf8.DecodeLastRuneInString(strings.TrimRight(before, `*_"')`))
 	return !strings.ContainsRune(".:!?。：！？", last)
-}
-
-// isBullet reports whether a line's first word makes it an item of a list.
-func isBullet(word string) bool {
-	return len(strings.TrimLeft(word, "0123456789")) == 1 && strings.ContainsAny(word, "-*+.)")
-}
-
-// rehome makes an append of an edit that would add a section which the file
-// has, unless another edit deletes that one. Deeper headings may well recur.
-func rehome(files map[string]string, e Edit, all []Edit) Edit {
-	if e.Op != AddSection {
-		return e
-	}
-	name := path.Clean(strings.TrimSpace(e.File))
-	o := parse(files[name])
-	level, _ := heading(strings.TrimSpace(e.Section))
-	had, found := o.find(e.Section)
-	if !found || max(level, had.level) > 2 || level > 0 && level != had.level || slices.ContainsFunc(all, func(d Edit) bool {
-		gone, _ := o.find(d.Section)
-		return d.Op == DeleteSection && path.Clean(strings.TrimSpace(d.File)) == name && gone.meets(had.span)
-	}) {
-		return e
-	}
-	e.Op, e.Target, e.Content = Append, "", strings.TrimPrefix(block(e.Content), strings.TrimSpace(e.Section)+"\n")
-	return e
 }

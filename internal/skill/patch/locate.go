@@ -1,10 +1,10 @@
 package patch
 
 import (
-	"io/fs"
 	"path"
 	"strings"
-	"unicode"
+
+	"github.com/assay/assay/internal/skill"
 )
 
 // A change is an edit located in the frozen skill: text takes the place of cut.
@@ -43,8 +43,7 @@ func collide(a, b string) bool {
 
 // confined reports whether a cleaned path stays in the folder, on any system.
 func confined(name string) bool {
-	return fs.ValidPath(name) && name != "." && len(name) <= 200 && !strings.HasPrefix(name, "~") &&
-		!strings.ContainsAny(name, `\:`) && !strings.ContainsFunc(name, unicode.IsControl)
+	return skill.CheckPath(name) == nil && len(name) <= 200 && !strings.HasPrefix(name, "~")
 }
 
 // Editable reports whether a patch may touch a file: Markdown that is no
@@ -59,15 +58,24 @@ func Editable(name string) bool {
 	return path.Ext(name) == ".md" && !strings.HasPrefix(name, "scripts/") && !strings.Contains("/"+name, "/.")
 }
 
+// path returns the name of the edit's file. Small models write skill.md for SKILL.md.
+func (e Edit) path() string {
+	name := path.Clean(strings.TrimSpace(e.File))
+	if strings.EqualFold(name, "SKILL.md") {
+		return "SKILL.md"
+	}
+	return name
+}
+
 // locate finds an edit's place, or says why it has none.
 func locate(files map[string]string, e Edit) (change, Reason) {
-	c := change{file: path.Clean(strings.TrimSpace(e.File)), op: e.Op}
+	c := change{file: e.path(), op: e.Op}
 	switch {
 	case strings.TrimSpace(e.File) == "":
 		return c, NoFile
 	case !confined(c.file):
 		return c, Outside
-	case !Editable(c.file), c.wholeFile() && strings.EqualFold(c.file, "SKILL.md"):
+	case !Editable(c.file), c.wholeFile() && c.file == "SKILL.md":
 		return c, Protected
 	case strings.TrimSpace(e.Content) == "" && e.Op != Replace && e.Op != DeleteSection && e.Op != DeleteFile:
 		return c, NoChange

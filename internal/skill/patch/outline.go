@@ -3,6 +3,8 @@ package patch
 import (
 	"slices"
 	"strings"
+
+	"github.com/assay/assay/internal/prose"
 )
 
 // A span is a range of bytes.
@@ -35,14 +37,12 @@ func parse(text string) *outline {
 	for line := range strings.Lines(text[at:]) {
 		here := span{at, at + len(line)}
 		at = here.to
-		marker, info := fenceMarker(line)
-		switch {
+		inside := fence != ""
+		switch fence = prose.FenceAfter(fence, line); {
+		case inside:
+			o.code[len(o.code)-1].to = here.to
 		case fence != "":
-			if o.code[len(o.code)-1].to = here.to; strings.HasPrefix(marker, fence) && info == "" {
-				fence = ""
-			}
-		case marker != "":
-			fence, o.code = marker, append(o.code, here)
+			o.code = append(o.code, here)
 		default:
 			level, title := heading(line)
 			if level == 0 {
@@ -75,23 +75,6 @@ func bodyStart(text string) int {
 		}
 	}
 	return start
-}
-
-// fenceMarker returns the run of backticks or tildes that makes a line a fence,
-// and what follows it. Any indent will do, and so will a bullet, since fences nest in lists.
-func fenceMarker(line string) (marker, info string) {
-	line = strings.TrimSpace(line)
-	if bullet, rest, ok := strings.Cut(line, " "); ok && isBullet(bullet) {
-		line = strings.TrimSpace(rest)
-	}
-	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
-		return "", ""
-	}
-	info = strings.TrimLeft(line, line[:1])
-	if line[0] == '`' && strings.Contains(info, "`") {
-		return "", "" // inline code
-	}
-	return line[:len(line)-len(info)], info
 }
 
 // heading returns a line's level and title, or 0 and the line if it is no heading.

@@ -214,12 +214,15 @@ func (s *Proposer) pay(v vetting, solutions []assay.Score) assay.Score {
 }
 
 // solved returns the share of rewards above 0. A missing one is left out, or an
-// outage would make a question look hard; at least half must have come in.
+// outage would make a question look hard; at least half must have come in. None
+// may be late, since the attempts that beat a deadline are the short ones.
 func solved(solutions []assay.Score) (float64, error) {
 	var right, known float64
 	var lost string
 	for _, s := range solutions {
-		if s.Value == nil {
+		if s.Error == reward.Late().Error {
+			return 0, errors.New(s.Error)
+		} else if s.Value == nil {
 			lost = s.Error
 		} else if known++; *s.Value > 0 {
 			right++

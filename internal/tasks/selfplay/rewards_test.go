@@ -119,6 +119,16 @@ func TestWorkedExample(t *testing.T) {
 	}
 }
 
+func TestALateSolverIsWaitedFor(t *testing.T) {
+	right, wrong := reward.Value(1, nil), reward.Value(0, nil)
+	if p, err := solved([]assay.Score{right, wrong, assay.Missing("timeout", "slow")}); p != 0.5 || err != nil {
+		t.Errorf("with one lost: got %v, %v", p, err)
+	}
+	if p, err := solved([]assay.Score{right, reward.Late(), wrong}); fmt.Sprint(err) != reward.Late().Error {
+		t.Errorf("with one late: got %v, %v", p, err)
+	}
+}
+
 // lenient reads Paris from any documents, and as a judge takes only 巴黎. It fails on FAIL.
 func lenient(r *mock.Request) mock.Reply {
 	if strings.Contains(r.Prompt(), "FAIL") {

@@ -30,7 +30,7 @@ func (s *Efficiency) New(env reward.Env) (assay.Scorer, error) {
 		if err != nil {
 			return nil, err
 		}
-		e.judge = jurors(m, 1)[0]
+		e.judge = judge.Sole(m)
 	}
 	return e, nil
 }

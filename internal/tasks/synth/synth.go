@@ -15,7 +15,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
@@ -97,7 +96,7 @@ func Run(ctx context.Context, g *Graph, o Options) ([]*Task, []Yield, error) {
 func newSynthesiser(g *Graph, o Options) *synthesiser {
 	s := &synthesiser{Options: o, Graph: g}
 	if o.Writer != nil {
-		s.writer = jurors(o.Writer, 1)[0]
+		s.writer = judge.Sole(o.Writer)
 	}
 	if o.Checker != nil {
 		s.guessers = jurors(o.Checker, guesses)
@@ -176,19 +175,11 @@ func (s *synthesiser) each(ctx context.Context, title string, tasks []*Task, do 
 	if s.Stage != nil && len(tasks) > 0 {
 		done = s.Stage(title, len(tasks))
 	}
-	var taken atomic.Int64
-	_, err := slots.All(ctx, min(len(tasks), inFlight), func(ctx context.Context, _ int) (none struct{}, _ error) {
-		for i := int(taken.Add(1)); i <= len(tasks) && ctx.Err() == nil; i = int(taken.Add(1)) {
-			if err := do(ctx, tasks[i-1]); err != nil {
-				missing, err := judge.Missing(err)
-				if err != nil {
-					return none, err
-				}
-				tasks[i-1].Error = missing.Error
-			}
-			done()
-		}
-		return none, ctx.Err()
+	_, err := slots.Bounded(ctx, len(tasks), inFlight, func(ctx context.Context, i int) (struct{}, error) {
+		defer done()
+		missing, err := judge.Missing(do(ctx, tasks[i]))
+		tasks[i].Error = missing.Error
+		return struct{}{}, err
 	})
 	return err
 }
