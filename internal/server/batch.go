@@ -107,8 +107,29 @@ func (s *Server) evaluate(c *call, records []any, compute method, warn func(stri
 		rows[i].Line, scored = lines[i], scored+len(results[i].Rollouts)
 	}
 	c.missing = s.metrics.count(results, c.URL.Path != "/v1/advantages")
+	if c.missing > 0 && warn != nil {
+		s.warnOfMissing(results)
+	}
 	s.record(c, &store.Request{Key: c.key, Rows: rows, Rollouts: scored, Missing: c.missing})
 	return results, lines, nil
+}
+
+// warnOfMissing logs each reward's first missing score of each cause. A trainer
+// whose rows lack their reference would otherwise run on, learning nothing.
+func (s *Server) warnOfMissing(results []assay.Result) {
+	for _, r := range s.rewards {
+		for _, result := range results {
+			for i := range result.Rollouts {
+				score := result.Rollouts[i].Scores[r.Name]
+				if score.Error == "" {
+					continue
+				}
+				if _, seen := s.warned.LoadOrStore([2]string{r.Name, score.Cause()}, true); !seen {
+					s.Log.Warn("A score is missing, and teaches nothing. More of this cause will only be counted.", "reward", r.Name, "error", score.Error)
+				}
+			}
+		}
+	}
 }
 
 // parse returns a record's group, and the record as JSON. Its error is "cause: detail".

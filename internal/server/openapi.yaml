@@ -128,6 +128,7 @@ paths:
                   pass_reward: {type: string}
                   clip: {enum: [signed, magnitude]}
                   span_reward: {type: string}
+                  balance_positions: {type: boolean}
                   rewards:
                     type: array
                     items:
@@ -154,7 +155,7 @@ paths:
   /readyz:
     get:
       operationId: ready
-      summary: Whether the store answers, no budget is spent and the server is not stopping.
+      summary: Whether the store answers and has room, no budget is spent and the server is not stopping.
       security: []
       responses:
         "200": {$ref: "#/components/responses/OK"}
