@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import importlib.metadata
+import json
 import os
 import shutil
 import subprocess
@@ -94,8 +95,20 @@ class Server:
         assert self._process.stderr is not None
         with self._process.stderr as log:
             for raw in log:
-                line = raw.decode(errors="replace")
+                line = _readable(raw.decode(errors="replace"))
                 self._last_lines.append(line)
                 # The pipe must be drained even when there is nowhere to write.
                 with contextlib.suppress(OSError, ValueError, AttributeError):
                     sys.stderr.write(line)
+
+
+def _readable(line: str) -> str:
+    """Makes a JSON record of the log into a line that says whose it is among a trainer's."""
+    try:
+        record = json.loads(line)
+        message = record.pop("msg")
+    except (ValueError, LookupError, AttributeError, TypeError):
+        return line
+    details = [f"{key}={value!r}" for key, value in record.items() if key not in ("time", "level")]
+    text = " ".join([f"assay: {message}", *details])
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text) + "\n"

@@ -105,6 +105,7 @@ class RecipeReward(_RecipeReward, total=False):
     """
 
     field: str
+    category: str
     labels: list[str]
 
 
@@ -119,3 +120,4 @@ class Recipe(_Recipe, total=False):
     pass_reward: str
     clip: str
     span_reward: str
+    balance_positions: bool

@@ -139,6 +139,16 @@ def test_bad_recipe_says_why(score):
     assert not list(Path().glob(".assay-recipe-*"))
 
 
+def test_a_private_servers_warnings_are_readable(capsys):
+    with Assay(RECIPE) as assay:
+        assay.score([{"responses": ["4", "5"]}])
+        relay = assay._session._server._relay
+    relay.join()
+    said = capsys.readouterr().err.splitlines()
+    [missing] = (line for line in said if line.startswith("assay: A score is missing"))
+    assert "error='no reference" in missing
+
+
 def test_python_reward_runs_in_this_interpreter_from_this_directory():
     Path("mine.py").write_text(
         "import sys\n"

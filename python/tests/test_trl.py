@@ -148,6 +148,11 @@ def test_a_setting_that_would_be_ignored_is_refused(setting):
 def test_a_function_that_would_be_ignored_is_refused():
     with pytest.raises(ValueError, match=r"add `ones: \{type: given\}`"):
         train(support.RECIPE, reward_funcs=ones)
+    with pytest.raises(ValueError, match="with no other `field`"):
+        train({"rewards": {"ones": {"type": "given", "field": "level"}}}, reward_funcs=ones)
+    _, request = train({"rewards": {"a": {"type": "given", "field": "ones"}}}, reward_funcs=ones)
+    [rollout, *_] = request["results"][0]["rollouts"]
+    assert rollout["scores"]["a"]["value"] == support.responses(request)[0]["rewards"]["ones"]
     with pytest.raises(ValueError, match="two reward functions are called 'ones'"):
         train({"rewards": {"ones": {"type": "given"}}}, reward_funcs=[ones, ones])
 

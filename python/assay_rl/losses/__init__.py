@@ -8,7 +8,7 @@ from assay_rl._extras import require_torch
 require_torch(__name__)
 
 from assay_rl.losses._calibration import calibration_loss  # noqa: E402
-from assay_rl.losses._clipo import CLIPO, Contrast, ContrastiveHead  # noqa: E402
+from assay_rl.losses._clipo import CLIPO, ContrastiveHead  # noqa: E402
 from assay_rl.losses._clipped import ETR, clipped_loss  # noqa: E402
 from assay_rl.losses._conspo import ConSPO  # noqa: E402
 from assay_rl.losses._debias import BiasProbe, debiased_preference_loss  # noqa: E402
@@ -22,7 +22,6 @@ __all__ = [
     "ETR",
     "BiasProbe",
     "ConSPO",
-    "Contrast",
     "ContrastiveHead",
     "DiffusionNoise",
     "MaskedDiffusion",

@@ -8,11 +8,14 @@ import json
 import math
 import re
 import statistics
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from assay_rl import Assay, AssayError, Recipe, Result, Rollout
 from assay_rl._json import plain
+
+# The keys of a recipe's `advantage` that only a loss reads, each with an example of its value.
+_OBJECTIVE_KEYS = {"clip": "signed", "span_reward": "NAME", "pass_reward": "NAME"}
 
 
 def require_version(distribution: str, at_least: str, below: str) -> None:
@@ -26,6 +29,10 @@ def require_version(distribution: str, at_least: str, below: str) -> None:
         raise ImportError(
             f"this adapter supports {wanted}, but {found} is installed: pip install '{wanted}'"
         )
+
+
+def require_trl() -> None:
+    require_version("trl", at_least="1.16", below="1.21")
 
 
 def _release(version: str) -> tuple[int, ...]:
@@ -70,13 +77,26 @@ def recipe_of(assay: Assay) -> Recipe:
     return assay.describe()
 
 
-def refuse_objectives(recipe: Recipe, instead: str) -> None:
-    """For adapters with no say in the loss: refuses the recipe's keys that only a loss reads."""
-    for key in ("clip", "span_reward", "pass_reward"):
-        if recipe.get(key):
+def require_key(recipe: Recipe, key: str, objective: str) -> None:
+    if not recipe.get(key):
+        raise ValueError(
+            f"{objective} needs `{key}: {_OBJECTIVE_KEYS[key]}` under the recipe's `advantage`"
+        )
+
+
+def refuse_unread(recipe: Recipe, read: Collection[str], advice: Mapping[str, str]) -> None:
+    """Refuses a key for objectives that is not among those `read`, with its `advice`."""
+    for key in _OBJECTIVE_KEYS:
+        # The engine reads `pass_reward` for the pass rate that goes into `clip`.
+        if recipe.get(key) and key not in read and not (key == "pass_reward" and "clip" in read):
             raise ValueError(
-                f"the recipe's `{key}` would have no effect: use {instead}, or leave the key out"
+                f"the recipe's `{key}` would have no effect: {advice[key]}, or leave the key out"
             )
+
+
+def refuse_objectives(recipe: Recipe, instead: str) -> None:
+    """For adapters with no say in the loss: refuses every key for objectives."""
+    refuse_unread(recipe, (), dict.fromkeys(_OBJECTIVE_KEYS, f"use {instead}"))
 
 
 def text_prompt(prompt: Any) -> Any:

@@ -22,12 +22,8 @@ CLIP_FIELD = "assay_clip"
 
 _ACTOR = "actor_rollout_ref.actor"
 _SETTINGS = {"etr": (), "conspo": ("margin", "ramp", "temperature"), "stepwise": ("label_weight",)}
-# The recipe's key that each needs, and an example of its value.
-_KEYS = {
-    "etr": ("clip", "signed"),
-    "conspo": ("pass_reward", "NAME"),
-    "stepwise": ("span_reward", "NAME"),
-}
+# What each needs under the recipe's `advantage`.
+_KEYS = {"etr": "clip", "conspo": "pass_reward", "stepwise": "span_reward"}
 
 Tensors = list[torch.Tensor]
 
@@ -103,18 +99,10 @@ def _check_choice(names: list[str], settings: dict[str, Any]) -> None:
 
 
 def _check_recipe(names: list[str], recipe: Recipe) -> None:
-    for name, (key, example) in _KEYS.items():
-        if name in names and not recipe.get(key):
-            raise ValueError(
-                f"assay.objective={name} needs `{key}: {example}` under the recipe's `advantage`"
-            )
-        # The engine reads `pass_reward` for ETR's pass rate.
-        used = name in names or (key == "pass_reward" and recipe.get("clip"))
-        if recipe.get(key) and not used:
-            raise ValueError(
-                f"the recipe's `{key}` would have no effect: "
-                f"set +assay.objective={name}, or leave the key out"
-            )
+    for name in names:
+        _shared.require_key(recipe, _KEYS[name], f"assay.objective={name}")
+    advice = {key: f"set +assay.objective={name}" for name, key in _KEYS.items()}
+    _shared.refuse_unread(recipe, [_KEYS[name] for name in names], advice)
 
 
 def _needs(name: str, config: Any) -> dict[str, bool]:

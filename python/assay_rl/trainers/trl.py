@@ -16,12 +16,12 @@ from assay_rl.trainers._shared import (
     metrics,
     refuse_objectives,
     require_hook,
-    require_version,
+    require_trl,
     rollouts_of,
 )
 
 # Before the imports, so that an absent or unsupported TRL is what the error reports.
-require_version("trl", at_least="1.16", below="1.21")
+require_trl()
 
 import torch  # noqa: E402
 from trl import GRPOConfig, GRPOTrainer  # noqa: E402
@@ -55,7 +55,7 @@ class AssayGRPOTrainer(KeepsState, GRPOTrainer):  # type: ignore[misc, unused-ig
             `reference`, or else the one column with a usual name such as `answer`.
         columns: The other columns to send. By default, all that are JSON.
         reward_funcs: Your own TRL reward functions. The recipe must have a `given` reward of
-            each one's name.
+            each one's name, or with that name as its `field`.
         roles: Other roles that the policy plays, such as "checker". Their `trajectories`, from
             any score, are trained in the same batch.
         role_reward: Whether a trajectory's advantage acts on its whole last turn, or only on
@@ -376,14 +376,14 @@ def _refuse_dropped_columns(args: GRPOConfig) -> None:
 
 
 def _require_given(recipe: Recipe, functions: list[str]) -> None:
-    given = {reward["name"] for reward in recipe["rewards"] if reward["type"] == "given"}
+    given = {r.get("field", r["name"]) for r in recipe["rewards"] if r["type"] == "given"}
     for name in functions:
         if functions.count(name) > 1:
             raise ValueError(f"two reward functions are called {name!r}: rename one")
         if name not in given:
             raise ValueError(
                 f"the reward function {name!r} would have no effect: "
-                f"add `{name}: {{type: given}}` to the recipe's rewards"
+                f"add `{name}: {{type: given}}`, with no other `field`, to the recipe's rewards"
             )
 
 

@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from assay_rl.trainers._shared import require_hook, require_version
+from assay_rl.trainers._shared import require_hook, require_trl
 
 # Before the imports, so that an absent or unsupported TRL is what the error reports.
-require_version("trl", at_least="1.16", below="1.21")
+require_trl()
 
 import torch  # noqa: E402
 from datasets import Dataset  # noqa: E402

@@ -4,20 +4,11 @@ import trl_support as support  # isort: skip
 
 import torch
 from datasets import Dataset
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from traces_support import NO, YES, model, recipe, tokenizer, trace
 
 from assay_rl import Assay
 from assay_rl.losses import CLIPO, ETR, ConSPO, Stepwise
 from assay_rl.trainers.trl import AssayGRPOTrainer
-
-YES, NO = r"\boxed{yes}", r"\boxed{no}"
-WORDS = ["<pad>", "<eos>", "0", "1", "\n", "topic: ", "é", YES, NO, "q", "r", "s"]
-
-
-def trace(label, verdict, padding=0):
-    return f"{label}\ntopic: {'é' * padding}{verdict}\n{label}"
-
 
 # Three groups of four, of which the right label is 1. On two processes the second is split.
 TEXTS = [
@@ -32,29 +23,6 @@ OBJECTIVES = {
     "clipo": (CLIPO(width=8, temperature=0.5, learning_rate=0.1), {"pass_reward": "trace"}),
     "stepwise": (Stepwise(experts=EXPERTS), {"span_reward": "trace"}),
 }
-
-
-def tokenizer():
-    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "q"))
-    core.pre_tokenizer = pre_tokenizers.Split(Regex(r"topic: |\\boxed\{\w+\}|.|\n"), "isolated")
-    core.decoder = decoders.Fuse()
-    return PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>", eos_token="<eos>")
-
-
-def model():
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    tokens = {"pad_token_id": 0, "eos_token_id": 1, "bos_token_id": None}
-    return LlamaForCausalLM(
-        LlamaConfig(
-            vocab_size=len(WORDS), num_hidden_layers=1, initializer_range=0.3, **sizes, **tokens
-        )
-    )
-
-
-def recipe(**advantage):
-    reward = {"type": "judge_answer_first", "labels": [0, 1], "checkpoints": ["topic"]}
-    return {"rewards": {"trace": reward}, "advantage": {"estimator": "grpo"} | advantage}
 
 
 def data(checkpoint=True):

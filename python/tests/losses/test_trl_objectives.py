@@ -226,6 +226,7 @@ SPANS, PASS = {"span_reward": "trace"}, {"pass_reward": "trace"}
         ({"objective": ConSPO()}, {}, {}, "needs `pass_reward"),
         ({}, {"clip": "signed"}, {}, r"no effect: pass objective=ETR\(\)"),
         ({}, SPANS, {}, r"no effect: pass objective=Stepwise\(\)"),
+        ({}, PASS, {}, r"`pass_reward` would have no effect: pass objective=ConSPO\(\)"),
         ({"objective": "etr"}, {}, {}, "from assay_rl.losses, not 'etr'"),
         ({"objective": [ETR(), ConSPO()]}, {}, {}, "ConSPO and ETR do not combine"),
         ({"objective": ConSPO(), "roles": ["checker"]}, PASS, {}, "leave out roles"),
@@ -250,9 +251,15 @@ def test_what_would_be_silently_wrong_is_refused(keywords, keys, settings, compl
         support.build(assay, support.config(**settings), **keywords)
 
 
+def test_clipo_refuses_balanced_positions():
+    advantage = {"estimator": "grpo", "pass_reward": "verdict", "balance_positions": True}
+    recipe = {"rewards": {"verdict": {"type": "judge_critique"}}, "advantage": advantage}
+    with Assay(recipe, store="none") as assay, pytest.raises(ValueError, match="would undo"):
+        support.build(assay, objective=CLIPO())
+
+
 def test_a_label_of_two_tokens_is_refused():
-    recipe = support.recipe(**SPANS)
-    recipe["rewards"]["trace"]["labels"] = [0, 10]
+    recipe = support.recipe((0, 10), **SPANS)
     with Assay(recipe, store="none") as assay, pytest.raises(ValueError, match="'10' is 2 tokens"):
         support.build(assay, objective=Stepwise(sft_weight=0))
 

@@ -16,8 +16,7 @@ import pytest
 pytest.importorskip("verl_support")  # First, as it turns off telemetry.
 
 import torch
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+from traces_support import NO, YES, model, recipe, tokenizer, trace
 from verl.plugin.platform import platform_manager
 from verl.trainer.ppo.v1 import get_trainer_cls
 from verl.utils import transferqueue_utils
@@ -30,17 +29,11 @@ from assay_rl import Assay
 from assay_rl.losses import ConSPO, Stepwise, clipped_loss
 
 ACTOR = "actor_rollout_ref.actor"
-YES, NO = r"\boxed{yes}", r"\boxed{no}"
-WORDS = ["<pad>", "<eos>", *"qrs01é\n", "topic: ", YES, NO]
 RATE = 0.2
 REFERENCE = {"label": 1, "checkpoints": ["yes"]}
 CLIP, SPANS = {"clip": "signed"}, {"span_reward": "trace"}
 PASS = {"pass_reward": "trace", "pass_threshold": 0.5}
 CONSPO = ["+assay.objective=conspo", f"{ACTOR}.loss_agg_mode=seq-mean-token-mean"]
-
-
-def trace(label, verdict, padding=0):
-    return f"{label}\ntopic: {'é' * padding}{verdict}\n{label}"
 
 
 # The right label is 1. The last group lost a session, so verl pads the batch.
@@ -49,22 +42,6 @@ GROUPS = {
     "r": [trace(0, NO), trace(1, YES, 3), trace(1, NO), trace(1, YES, 1)],
     "s": [trace(0, YES, 1), trace(1, YES), "é"],
 }
-
-
-def tokenizer():
-    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(WORDS)}, "q"))
-    core.pre_tokenizer = pre_tokenizers.Split(Regex(r"topic: |\\boxed\{\w+\}|.|\n"), "isolated")
-    core.decoder = decoders.Fuse()
-    return PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>", eos_token="<eos>")
-
-
-def model():
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2}
-    tokens = {"vocab_size": len(WORDS), "pad_token_id": 0, "eos_token_id": 1, "bos_token_id": None}
-    return LlamaForCausalLM(
-        LlamaConfig(num_hidden_layers=1, initializer_range=0.3, **sizes, **tokens)
-    )
 
 
 class Cpu(platform_manager.PlatformCUDA):
@@ -120,11 +97,6 @@ def _one_cpu_rank():
         torch.distributed.destroy_process_group()
 
 
-def recipe(keys, labels=(0, 1)):
-    reward = {"type": "judge_answer_first", "labels": list(labels), "checkpoints": ["topic"]}
-    return {"rewards": {"trace": reward}, "advantage": {"estimator": "grpo"} | keys}
-
-
 def build(folder, scoring, *overrides):
     """Plain gradient descent, so that the change in the weights is the gradient times the rate."""
     folder.mkdir(exist_ok=True)
@@ -176,7 +148,7 @@ def train(trainer, groups=GROUPS, reference=REFERENCE, steps=1):
 def score(keys, groups=GROUPS):
     """Gives each rollout's result, with its `text`, and the ids of its `rows`."""
     encode, rollouts = tokenizer().encode, []
-    with Assay(recipe(keys), store="none") as assay:
+    with Assay(recipe(**keys), store="none") as assay:
         for prompt, texts in groups.items():
             last = [text.split("|")[-1] for text in texts]
             [result] = assay.score([{"reference": REFERENCE, "responses": last}])
@@ -233,7 +205,7 @@ BY_TOKENS = [
 @pytest.mark.parametrize("batching", [[], BY_TOKENS], ids=["by rows", "by tokens"])
 def test_each_rollout_is_clipped_by_its_own_width(tmp_path, batching):
     settings = ["+assay.objective=ETR", f"{ACTOR}.ppo_mini_batch_size=1", *SEVERAL_STEPS]
-    engine, metrics = train(build(tmp_path, recipe(CLIP), *settings, *batching))
+    engine, metrics = train(build(tmp_path, recipe(**CLIP), *settings, *batching))
     rollouts = score(CLIP)
 
     def by(width):
@@ -257,7 +229,7 @@ def test_each_rollout_is_clipped_by_its_own_width(tmp_path, batching):
 )
 def test_tokens_get_their_spans_advantage_and_weight(tmp_path, objective, keys):
     settings = [f"+assay.objective={objective}", "+assay.label_weight=3", *SEVERAL_STEPS]
-    engine, _ = train(build(tmp_path, recipe(keys), *settings))
+    engine, _ = train(build(tmp_path, recipe(**keys), *settings))
     stepwise = Stepwise(sft_weight=0, label_weight=3)
 
     def formula(own, log_ratio, mask, **_):
@@ -283,7 +255,7 @@ def test_conspo_has_its_formulas_gradient_as_the_margin_rises(tmp_path):
     # A group of failures alone, a short one, a rollout in two rows, and a row of padding.
     groups = GROUPS | {"r": [trace(0, NO), "q"], "s": [f"qr|{trace(1, YES, 2)}", *GROUPS["s"]]}
     settings = ["+assay.margin=1", "+assay.ramp=0.5", "+assay.temperature=0.5"]
-    engine, metrics = train(build(tmp_path, recipe(PASS), *CONSPO, *settings), groups, steps=2)
+    engine, metrics = train(build(tmp_path, recipe(**PASS), *CONSPO, *settings), groups, steps=2)
     conspo = ConSPO(margin=1, ramp=0.5, temperature=0.5)
 
     def formula(own, logps, mask, step, **_):
@@ -305,13 +277,13 @@ def test_conspo_has_its_formulas_gradient_as_the_margin_rises(tmp_path):
 def test_conspo_refuses_a_batch_that_would_take_two_steps(tmp_path):
     groups = GROUPS | {"s": ["q|r|s", "q", "r"]}
     with pytest.raises(ValueError, match="more rows than the 12"):
-        train(build(tmp_path, recipe(PASS), *CONSPO), groups)
+        train(build(tmp_path, recipe(**PASS), *CONSPO), groups)
 
 
 def test_with_its_terms_at_zero_an_objective_is_verls_own(tmp_path):
     def run(name, keys, *settings):
         common = [f"{ACTOR}.ppo_epochs=3", f"{ACTOR}.entropy_coeff=0.01"]
-        return train(build(tmp_path / name, recipe(keys), *common, *settings), reference=1)
+        return train(build(tmp_path / name, recipe(**keys), *common, *settings), reference=1)
 
     own, metrics = run("own", {}, "trainer.v1.trainer_mode=sync")
     assert metrics["actor/pg_clipfrac"] > 0
@@ -350,21 +322,21 @@ ETR, STEPWISE = "+assay.objective=etr", "+assay.objective=stepwise"
 )
 def test_what_would_be_ignored_or_wrong_is_refused(tmp_path, keys, settings, complaint):
     with pytest.raises(ValueError, match=complaint):
-        build(tmp_path, recipe(keys), *settings)
+        build(tmp_path, recipe(**keys), *settings)
 
 
 def test_a_label_of_two_tokens_is_refused(tmp_path):
     with pytest.raises(ValueError, match="'10' is 2 tokens"):
-        build(tmp_path, recipe(SPANS, labels=(0, 10)), STEPWISE).on_init_end()
+        build(tmp_path, recipe((0, 10), **SPANS), STEPWISE).on_init_end()
 
 
 def test_etr_warns_where_it_is_grpo(tmp_path):
     with pytest.warns(UserWarning, match="ETR is GRPO"):
-        build(tmp_path, recipe(CLIP | PASS), ETR)
+        build(tmp_path, recipe(**CLIP | PASS), ETR)
 
 
 def test_the_reward_function_refuses_an_objectives_key(tmp_path):
-    trainer = build(tmp_path, recipe(CLIP), "trainer.v1.trainer_mode=sync")
+    trainer = build(tmp_path, recipe(**CLIP), "trainer.v1.trainer_mode=sync")
     row = {"prompt": "q", "reward_model": {"ground_truth": 1}}
     with pytest.raises(ValueError, match="`clip` would have no effect: use trainer_mode=assay"):
         asyncio.run(generate(trainer.config, trainer.tokenizer, "q", ["1<eos>"], **row))

@@ -42,7 +42,8 @@ def test_the_gates_alone_survive_a_file():
 def test_the_whole_model_survives_save_pretrained(build, shard):
     model, batch = build()
     attach_trained(model, **SETTINGS)
-    model.save_pretrained("saved", max_shard_size=shard)
+    with pytest.warns(UserWarning, match=r"follow it with rave\.load"):
+        model.save_pretrained("saved", max_shard_size=shard)
     assert Path("saved/model.safetensors").exists() == (shard == "1GB")
     loaded, report = type(model).from_pretrained("saved", output_loading_info=True)
     assert set(report["unexpected_keys"]) == {name for name in model.state_dict() if "rave" in name}

@@ -17,8 +17,8 @@ from ._config import GapConfig
 from ._difficulty import apply_difficulty
 from ._head import LatentHead, latent_loss
 from ._model import GapForCausalLM
-from ._norms import Norms, measure_norms
-from ._probe import Probe, probe_latents
+from ._norms import measure_norms
+from ._probe import probe_latents
 from ._subspace import Subspace, fit_subspace
 from ._vision import encode_images
 
@@ -27,8 +27,6 @@ __all__ = [
     "GapConfig",
     "GapForCausalLM",
     "LatentHead",
-    "Norms",
-    "Probe",
     "Subspace",
     "apply_difficulty",
     "encode_images",

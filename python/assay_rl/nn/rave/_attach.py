@@ -76,9 +76,7 @@ def attach(
         if isinstance(outer, PreTrainedModel) and decoder in outer.modules():
             hooks.append(_visual.hook(outer, tuple(token_ids)))
     _visual.let_generate_take_mask(model, True)
-    # Saved under a class's old names, as Llava's would be, no weight is restored on resuming.
-    save = type(model).save_pretrained
-    model.save_pretrained = functools.partial(save, model, save_original_format=False)
+    model.save_pretrained = functools.partial(_save_pretrained, model)
 
     settings = {"share": share, "eta": eta, "token_ids": list(token_ids)}
     model.config.rave = dict(settings)  # So that save_pretrained keeps them.
@@ -97,6 +95,17 @@ def detach(model: nn.Module) -> None:
     del attached.model.save_pretrained
     vars(attached.model.config).pop("rave", None)
     del attached.model.get_decoder()._rave
+
+
+def _save_pretrained(model: Any, *args: Any, **kwargs: Any) -> Any:
+    # No code of ours runs when the folder is loaded, so this is the last chance to say it.
+    warnings.warn(
+        "from_pretrained will load this model without RAVE's gates: "
+        "follow it with rave.load(model, folder)",
+        stacklevel=2,
+    )
+    # Saved under a class's old names, as Llava's would be, no weight is restored on resuming.
+    return type(model).save_pretrained(model, *args, **{"save_original_format": False} | kwargs)
 
 
 def attachment(model: nn.Module) -> Attachment:

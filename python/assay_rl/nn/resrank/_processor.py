@@ -53,12 +53,12 @@ class ResRankProcessor:
 
     def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
         """Gives the model's arguments. A passage that several lists hold is encoded once."""
-        batch, passages = self.layout(rows)
+        batch, passages = self._layout(rows)
         texts = [self.passage_prefix + passage for passage in passages]
         batch["passage_ids"], batch["passage_mask"] = self.tokens(texts, self.max_passage)
         return batch
 
-    def layout(self, rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Tensor], list[str]]:
+    def _layout(self, rows: Sequence[Mapping[str, Any]]) -> tuple[dict[str, Tensor], list[str]]:
         """Gives the arguments but for the passages', and the passages that `lists` counts."""
         for row in rows:
             _check(row)

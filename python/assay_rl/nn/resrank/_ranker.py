@@ -44,7 +44,7 @@ class Ranker:
 
     def score(self, query: str, passages: Sequence[str]) -> list[float]:
         """Gives each passage a score from −1 to 1, which depends on the others and their order."""
-        batch, distinct = self.processor.layout([{"query": query, "passages": passages}])
+        batch, distinct = self.processor._layout([{"query": query, "passages": passages}])
         if not distinct:
             return []
         batch["passage_vectors"] = self.embed([self.processor.passage_prefix + p for p in distinct])

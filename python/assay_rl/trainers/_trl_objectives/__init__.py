@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from assay_rl import Recipe, losses
+from assay_rl.trainers._shared import refuse_unread
 from assay_rl.trainers._trl_objectives.clipo import CLIPO
 from assay_rl.trainers._trl_objectives.conspo import ConSPO
 from assay_rl.trainers._trl_objectives.etr import ETR
@@ -17,6 +18,11 @@ _HOOKS: dict[type, Callable[[Any, Any, Recipe], Objective]] = {
     losses.ConSPO: ConSPO,
     losses.CLIPO: CLIPO,
     losses.Stepwise: Stepwise,
+}
+_ADVICE = {
+    "clip": "pass objective=ETR(), from assay_rl.losses",
+    "span_reward": "pass objective=Stepwise(), from assay_rl.losses",
+    "pass_reward": "pass objective=ConSPO() or CLIPO(), from assay_rl.losses",
 }
 
 
@@ -40,10 +46,6 @@ def chosen(objective: Settings | Sequence[Settings] | None, roles: Sequence[str]
 
 def attach(trainer: Any, objectives: Sequence[Settings], recipe: Recipe) -> list[Objective]:
     """Gives the hooks, and refuses a recipe that computes what none of them would use."""
-    for key, kind in {"clip": losses.ETR, "span_reward": losses.Stepwise}.items():
-        if recipe.get(key) and not any(isinstance(each, kind) for each in objectives):
-            raise ValueError(
-                f"the recipe's `{key}` would have no effect: "
-                f"pass objective={kind.__name__}(), from assay_rl.losses, or leave the key out"
-            )
-    return [_HOOKS[type(each)](trainer, each, recipe) for each in objectives]
+    hooks = [_HOOKS[type(each)](trainer, each, recipe) for each in objectives]
+    refuse_unread(recipe, [hook.key for hook in hooks], _ADVICE)
+    return hooks

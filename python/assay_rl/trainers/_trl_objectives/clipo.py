@@ -17,22 +17,20 @@ from assay_rl.trainers._trl_objectives.hooks import (
     Generation,
     Objective,
     loss_mask,
-    require_key,
 )
 from assay_rl.trainers._trl_ranks import on_first_rank, run_name
 
 
 class CLIPO(Objective):
     def __init__(self, trainer: Any, settings: losses.CLIPO, recipe: Recipe) -> None:
-        super().__init__(trainer)
-        require_key(recipe, "CLIPO", "pass_reward", "NAME")
+        super().__init__(trainer, recipe, "pass_reward")
         self._verifier = recipe["pass_reward"]
         if any(r["gate"] for r in recipe["rewards"] if r["name"] == self._verifier):
             raise ValueError(
                 f"CLIPO adds to the reward {self._verifier!r}, which is a gate and so earns "
                 "nothing: name an ordinary reward as `pass_reward`"
             )
-        if "positions balanced" in recipe["estimator"]:
+        if recipe.get("balance_positions"):
             raise ValueError("CLIPO would undo `balance_positions`: leave one of them out")
         size = trainer.model.get_output_embeddings().in_features
         head = losses.ContrastiveHead(size, settings, trainer.args.seed)

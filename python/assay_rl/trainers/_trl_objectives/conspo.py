@@ -20,7 +20,6 @@ from assay_rl.trainers._trl_objectives.hooks import (
     loss_mask,
     overridden,
     require_defaults,
-    require_key,
 )
 
 _OF_THE_CLIPPED_LOSS = (
@@ -46,8 +45,7 @@ class _Credited:
 
 class ConSPO(Objective):
     def __init__(self, trainer: Any, settings: losses.ConSPO, recipe: Recipe) -> None:
-        super().__init__(trainer)
-        require_key(recipe, "ConSPO", "pass_reward", "NAME")
+        super().__init__(trainer, recipe, "pass_reward")
         require_defaults(trainer.args, _OF_THE_CLIPPED_LOSS, "ConSPO has a loss of its own")
         self._settings = settings
         # By whether it is for training, as evaluation may come while a batch is half used.

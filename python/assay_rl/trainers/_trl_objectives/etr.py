@@ -15,7 +15,6 @@ from assay_rl.trainers._trl_objectives.hooks import (
     Objective,
     overridden,
     require_defaults,
-    require_key,
 )
 from assay_rl.trainers._trl_ranks import own_part
 
@@ -24,9 +23,8 @@ _CLIPPING_LOSSES = ("dapo", "grpo", "bnpo", "dr_grpo", "luspo")
 
 class ETR(Objective):
     def __init__(self, trainer: Any, _: object, recipe: Recipe) -> None:
-        super().__init__(trainer)
+        super().__init__(trainer, recipe, "clip")
         args = trainer.args
-        require_key(recipe, "ETR", "clip", "signed")
         require_defaults(args, ("epsilon", "epsilon_high"), "the recipe's `clip_base` replaces it")
         if args.loss_type not in _CLIPPING_LOSSES:
             raise ValueError(

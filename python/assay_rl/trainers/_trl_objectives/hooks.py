@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from assay_rl import Recipe, Result
-from assay_rl.trainers._shared import rollouts_of
+from assay_rl.trainers._shared import require_key, rollouts_of
 from assay_rl.trainers._trl_groups import Sample
 
 Inputs = dict[str, Any]
@@ -40,10 +40,11 @@ class Generation:
 
 
 class Objective:
-    """Hooks that do nothing."""
+    """Hooks that do nothing. `key` is what the objective needs under the recipe's `advantage`."""
 
-    def __init__(self, trainer: Any) -> None:
-        self.trainer = trainer
+    def __init__(self, trainer: Any, recipe: Recipe, key: str) -> None:
+        require_key(recipe, key, type(self).__name__)
+        self.trainer, self.key = trainer, key
 
     def shape(self, generation: Generation) -> None:
         """May change the results, before their advantages are read."""
@@ -83,11 +84,6 @@ def overridden(owner: object, **values: Any) -> Iterator[None]:
         yield
     finally:
         vars(owner).update(before)
-
-
-def require_key(recipe: Recipe, objective: str, key: str, example: str) -> None:
-    if not recipe.get(key):
-        raise ValueError(f"{objective} needs `{key}: {example}` under the recipe's `advantage`")
 
 
 def require_defaults(args: Any, names: Sequence[str], why: str) -> None:

@@ -20,7 +20,6 @@ from assay_rl.trainers._trl_objectives.hooks import (
     Inputs,
     Objective,
     loss_mask,
-    require_key,
 )
 from assay_rl.trainers._trl_ranks import own_part
 
@@ -37,9 +36,8 @@ class _Expert(NamedTuple):
 
 class Stepwise(Objective):
     def __init__(self, trainer: Any, settings: losses.Stepwise, recipe: Recipe) -> None:
-        super().__init__(trainer)
+        super().__init__(trainer, recipe, "span_reward")
         args = trainer.args
-        require_key(recipe, "Stepwise", "span_reward", "NAME")
         if args.loss_type not in _TOKENWISE_LOSSES or args.importance_sampling_level != "token":
             raise ValueError(
                 "Stepwise needs a loss for each token: use importance_sampling_level='token', "
