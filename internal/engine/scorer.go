@@ -134,12 +134,7 @@ func scoreSome(ctx context.Context, s assay.Scorer, g *assay.Group, scores []ass
 		return nil
 	}
 	if len(chosen) < len(g.Rollouts) {
-		view := *g
-		view.Rollouts = make([]assay.Rollout, len(chosen))
-		for j, i := range chosen {
-			view.Rollouts[j] = g.Rollouts[i]
-		}
-		g = &view
+		g = subgroup(g, chosen, listsOf(s))
 	}
 	some, err := s.Score(ctx, g)
 	if err != nil {

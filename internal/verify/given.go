@@ -33,6 +33,9 @@ type given struct {
 	inRewards, inResponse, inGroup assay.Evidence
 }
 
+// List implements [reward.Listed].
+func (s *given) List() string { return s.name }
+
 // Score implements [assay.Scorer].
 func (s *given) Score(_ context.Context, g *assay.Group) ([]assay.Score, error) {
 	scores := make([]assay.Score, len(g.Rollouts))
