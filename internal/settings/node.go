@@ -41,6 +41,9 @@ func (n Node) Present() bool { return n.kind != null }
 // Text returns a scalar as it was written, and "" for any other node.
 func (n Node) Text() string { return n.text }
 
+// True reports whether the node is any of the spellings of true, such as yes.
+func (n Node) True() bool { return booleans[strings.ToLower(n.text)] }
+
 // Get returns the value of a key. An absent one has this node's line.
 func (n Node) Get(key string) Node {
 	if i := slices.IndexFunc(n.children, func(c Node) bool { return c.Key == key }); i >= 0 {

@@ -3,6 +3,7 @@ package viewer
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/assay/assay"
@@ -22,31 +23,37 @@ type arithmetic struct {
 	columns []column
 	// Of the summed rewards that the estimator compared.
 	n, mean, std float64
+	z            []float64 // of each rollout
 }
 
 func newArithmetic(recipe *recipe, result *assay.Result) *arithmetic {
 	a, names := &arithmetic{recipe: recipe, result: result}, map[string]bool{}
-	var compared []float64
-	for _, o := range result.Rollouts {
+	isCompared := func(o assay.Outcome) bool { return o.Reward != nil && o.FailedGate == "" }
+	sums := slices.Repeat([]float64{math.NaN()}, len(result.Rollouts))
+	for i, o := range result.Rollouts {
 		for name := range o.Scores {
 			names[name] = true
 		}
-		if o.Reward != nil && o.FailedGate == "" {
-			compared = append(compared, *o.Reward+o.OverlongPenalty)
+		if isCompared(o) {
+			sums[i], a.n = *o.Reward+o.OverlongPenalty, a.n+1
 		}
 	}
-	a.n = float64(len(compared))
-	a.mean, a.std = moments(compared)
+	a.mean, a.std = moments(sums)
+	a.z = recipe.standardise(sums)
 	for _, r := range recipe.among(names) {
 		c := column{reward: r}
 		if result.Weighting != nil && !r.Gate {
 			c.Weight = result.Weighting.Rewards[r.Name].Weight
 		}
-		var values []float64
-		for _, o := range result.Rollouts {
-			values = append(values, value(o.Scores[r.Name].Value))
+		values := slices.Repeat([]float64{math.NaN()}, len(result.Rollouts))
+		for i, o := range result.Rollouts {
+			// A reward that a gate needs has values for those that then fail it.
+			if r.Gate || isCompared(o) {
+				values[i] = value(o.Scores[r.Name].Value)
+			}
 		}
 		c.Mean, c.Std = moments(values)
+		c.z = recipe.standardise(values)
 		a.columns = append(a.columns, c)
 	}
 	return a
@@ -63,21 +70,21 @@ func (a *arithmetic) working(i int) []step {
 	case o.Reward == nil:
 		return []step{{"advantage", "it has no reward, so it stays out of the comparison", o.Advantage}}
 	}
-	steps := a.compare(o, a.sum(o))
+	steps := a.compare(i, a.sum(o))
 	before, last := steps[len(steps)-1].Result, step{Name: "advantage", Result: o.Advantage}
 	switch {
-	case !o.Kept && o.SNR != nil && strings.HasPrefix(a.estimator, "gd2po"):
+	case !o.Kept && o.SNR != nil && strings.HasPrefix(a.method(), "gd2po"):
 		last.Formula = "masked: its rewards conflict, with a signal-to-noise ratio of " + number(*o.SNR)
 	case !o.Kept:
 		last.Formula = "the estimator filtered it out"
 	case math.Abs(before-o.Advantage) <= 1e-4*max(math.Abs(before), 1):
-	case a.balanced && (a.whitened || a.batchScale):
+	case a.options.BalancePositions && (a.estimator.Whitened() || a.scalesByBatch()):
 		last.Formula = operand(before) + ", rescaled over the batch and weighted against position bias"
-	case a.balanced:
+	case a.options.BalancePositions:
 		last.Formula = operand(before) + ", weighted against the batch's position bias"
-	case a.whitened:
+	case a.estimator.Whitened():
 		last.Formula = operand(before) + ", whitened over the batch"
-	case a.batchScale:
+	case a.scalesByBatch():
 		last.Formula = operand(before) + " / the batch's standard deviation"
 	default:
 		last.Formula = "as recorded; the steps above do not account for it"
@@ -112,30 +119,32 @@ func (a *arithmetic) sum(o *assay.Outcome) (steps []step) {
 	return steps
 }
 
-// compare adds the steps that set a rollout against its group.
-func (a *arithmetic) compare(o *assay.Outcome, steps []step) []step {
-	add := func(formula string, x float64) []step { return append(steps, step{a.estimator, formula, x}) }
+// compare adds the steps that set rollout i against its group.
+func (a *arithmetic) compare(i int, steps []step) []step {
+	o := &a.result.Rollouts[i]
+	add := func(formula string, x float64) []step { return append(steps, step{a.method(), formula, x}) }
 	switch r := *o.Reward + o.OverlongPenalty; {
-	case a.estimator == "brpo":
+	case a.method() == "brpo":
 		return add("the reward itself", r)
-	case a.n < 2 && len(a.result.Rollouts) == 1 && a.epsilon != trlEpsilon:
+	case a.n < 2 && len(a.result.Rollouts) == 1 && a.z[i] != 0:
 		return add("it has no group, so the reward passes through", r)
 	case a.n < 2:
 		return add("it has nothing to be compared with", 0)
-	case a.decoupled():
-		return a.decouple(o, steps)
-	case a.estimator == "rloo":
+	case a.estimator.Decoupled():
+		return a.decouple(i, steps)
+	case a.method() == "rloo":
 		others := (a.mean*a.n - r) / (a.n - 1)
 		return add(operand(r)+" − "+operand(others)+", the mean of the others", r-others)
-	case a.estimator == "dapo" || a.estimator == "grpo" && !a.batchScale:
-		return add(standardised(r, a.mean, a.std), (r-a.mean)/(a.std+a.epsilon))
+	case a.method() == "dapo" || a.method() == "grpo" && !a.scalesByBatch():
+		return add(standardised(r, a.mean, a.std), a.z[i])
 	default:
 		return add(operand(r)+" − "+operand(a.mean), r-a.mean)
 	}
 }
 
 // decouple adds the steps of GDPO and GD²PO.
-func (a *arithmetic) decouple(o *assay.Outcome, steps []step) []step {
+func (a *arithmetic) decouple(i int, steps []step) []step {
+	o := &a.result.Rollouts[i]
 	var terms []string
 	var total float64
 	for _, c := range a.columns {
@@ -150,7 +159,7 @@ func (a *arithmetic) decouple(o *assay.Outcome, steps []step) []step {
 		case c.Std == 0:
 			z.Formula = "the same for all"
 		default:
-			z.Formula, z.Result = standardised(*score.Value, c.Mean, c.Std), (*score.Value-c.Mean)/(c.Std+a.epsilon)
+			z.Formula, z.Result = standardised(*score.Value, c.Mean, c.Std), c.z[i]
 		}
 		if recorded, ok := o.Z[c.Name]; ok {
 			z.Result = recorded

@@ -35,6 +35,7 @@ type groupPage struct {
 type column struct {
 	reward
 	Mean, Std float64
+	z         []float64 // of each rollout
 }
 
 type rollout struct {
@@ -99,7 +100,7 @@ func (s *site) group(run store.Run, recipe *recipe, seq int, line []byte, input 
 	if result.Error != "" {
 		title = "Rejected row"
 	}
-	p := &groupPage{frame: s.runFrame("group", title, url, run, noTab), Result: result, Estimator: recipe.estimator}
+	p := &groupPage{frame: s.runFrame("group", title, url, run, noTab), Result: result, Estimator: recipe.method()}
 	if !s.offline && seq > 0 {
 		p.Neighbours = append(p.Neighbours, link{Text: "← Previous", URL: s.groupLink(run, seq-1)})
 	}

@@ -78,7 +78,7 @@ func (s *site) overview(ctx context.Context, run store.Run) (*overviewPage, erro
 		p.Tallied = sample.basis(len(sample.groups))
 	}
 	_ = json.Unmarshal(run.Summary, &p.Summary) // most runs have none until they end
-	p.Estimator = cmp.Or(p.Summary.Estimator, recipe.estimator)
+	p.Estimator = cmp.Or(p.Summary.Estimator, recipe.method())
 
 	rewards := p.count(tallies, &recipe)
 	rewards = rewards[:min(len(rewards), mostCharted)]

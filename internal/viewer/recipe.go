@@ -2,28 +2,23 @@ package viewer
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-yaml"
-
 	"github.com/assay/assay"
+	"github.com/assay/assay/advantage"
+	"github.com/assay/assay/internal/settings"
 )
 
 // A recipe is the little that the viewer needs of one. The engine cannot be
 // asked: loading a recipe takes its files, variables and workers.
 type recipe struct {
-	rewards    []reward
-	estimator  string
-	epsilon    float64
-	whitened   bool
-	batchScale bool
-	balanced   bool
+	rewards   []reward
+	options   advantage.Options
+	estimator *advantage.Estimator
+	// grpo standardises a group as the recipe's convention does.
+	grpo *advantage.Estimator
 }
-
-// What each convention adds to a standard deviation.
-const verlEpsilon, trlEpsilon = 1e-6, 1e-4
 
 type reward struct {
 	Name, Type string
@@ -32,42 +27,54 @@ type reward struct {
 }
 
 // readRecipe takes the default for whatever it cannot read.
-func readRecipe(text []byte) recipe {
-	var written struct {
-		Rewards   yaml.MapSlice
-		Advantage map[string]any
-	}
-	_ = yaml.Unmarshal(text, &written)
-	word := func(settings map[string]any, key string) string {
-		if settings[key] == nil {
-			return ""
-		}
-		return strings.ToLower(fmt.Sprint(settings[key]))
-	}
-
-	named := word(written.Advantage, "estimator")
-	r := recipe{estimator: cmp.Or(named, "gdpo"), epsilon: verlEpsilon, batchScale: word(written.Advantage, "scale") == "batch"}
-	r.balanced = word(written.Advantage, "balance_positions") == "true"
-	if word(written.Advantage, "convention") == "trl" {
-		r.epsilon = trlEpsilon
-	}
-	r.whitened = named != "" && r.decoupled() || named == "reinforce_pp_baseline"
-	if whiten := word(written.Advantage, "whiten"); whiten != "" {
-		r.whitened = whiten == "true"
-	}
-	for _, item := range written.Rewards {
-		settings, _ := item.Value.(map[string]any)
-		weight, ok := assay.Number(word(settings, "weight"))
+func readRecipe(text []byte) (r recipe) {
+	root, _ := settings.Parse(text)
+	word := func(n settings.Node, key string) string { return strings.ToLower(n.Get(key).Text()) }
+	entries, _ := root.Get("rewards").Entries()
+	for _, n := range entries {
+		weight, ok := assay.Number(n.Get("weight").Value())
 		if !ok {
 			weight = 1
 		}
-		r.rewards = append(r.rewards, reward{fmt.Sprint(item.Key), word(settings, "type"), weight, word(settings, "gate") == "true"})
+		r.rewards = append(r.rewards, reward{n.Key, word(n, "type"), weight, n.Get("gate").True()})
 	}
+
+	n := root.Get("advantage")
+	r.options = advantage.Options{
+		Estimator: word(n, "estimator"), Convention: word(n, "convention"), Scale: word(n, "scale"),
+		BalancePositions: n.Get("balance_positions").True(),
+	}
+	if whiten := n.Get("whiten"); whiten.Present() {
+		r.options.Whiten = new(whiten.True())
+	}
+	var err error
+	if r.estimator, err = advantage.New(r.options, []float64{1}); err != nil {
+		r.options = advantage.Options{}
+		r.estimator, _ = advantage.New(r.options, []float64{1})
+	}
+	r.grpo, _ = advantage.New(advantage.Options{Estimator: "grpo", Convention: r.options.Convention}, []float64{1})
 	return r
 }
 
-// decoupled reports whether the estimator standardises each reward by itself.
-func (r *recipe) decoupled() bool { return strings.HasPrefix(r.estimator, "gd") }
+// method returns the estimator's name.
+func (r *recipe) method() string {
+	name, _, _ := strings.Cut(r.estimator.String(), ",")
+	return name
+}
+
+func (r *recipe) scalesByBatch() bool { return r.method() == "grpo" && r.options.Scale == "batch" }
+
+// standardise returns each value's z in its group, which is 0 for NaN.
+func (r *recipe) standardise(values []float64) []float64 {
+	zs := make([]float64, len(values))
+	// Its error is for a value too large to have been recorded.
+	if results, err := r.grpo.Estimate([]advantage.Group{{Rewards: [][]float64{values}, Tokens: make([]int, len(values))}}); err == nil {
+		for i, rollout := range results[0].Rollouts {
+			zs[i] = rollout.Advantage
+		}
+	}
+	return zs
+}
 
 // among returns the rewards that have the given names: the recipe's in its
 // order, and then any others, as /v1/advantages accepts.

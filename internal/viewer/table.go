@@ -95,8 +95,9 @@ func (e exhibit) table(list []any) *table {
 		for _, key := range columns {
 			row.Cells = append(row.Cells, word(object[key]))
 		}
-		for _, key := range keys {
-			if note := said(key, !slices.Contains(columns, key)); note != nil {
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			_, left := slices.BinarySearch(keys, key)
+			if note := said(key, left && !slices.Contains(columns, key)); note != nil {
 				row.Notes = append(row.Notes, field{label(key), node{Text: note}})
 			}
 		}

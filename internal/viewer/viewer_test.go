@@ -187,7 +187,11 @@ func TestWorkingReachesTheAdvantage(t *testing.T) {
 	}
 	for _, estimator := range []string{"grpo", "dr_grpo", "rloo", "reinforce_pp_baseline", "dapo, max_length: 30", "gdpo", "gd2po_hard", "gd2po_snr"} {
 		for _, convention := range []string{"verl", "trl"} {
-			for _, rewards := range []string{twoRewards, "rewards: {a: {type: given, weight: -2}, b: {type: given, gate: true}}\n"} {
+			for _, rewards := range []string{
+				twoRewards,
+				"rewards: {a: {type: given, weight: -2}, b: {type: given, gate: true}}\n",
+				"rewards: {a: {type: given}, b: {type: given, gate: yes, needs: a}}\n",
+			} {
 				text := fmt.Sprintf("%sadvantage: {estimator: %s, convention: %s, whiten: false}", rewards, estimator, convention)
 				run, recipe := record(t, s, "r", text, groups...), readRecipe([]byte(text))
 				for row, err := range s.Rows(t.Context(), run) {
@@ -201,6 +205,25 @@ func TestWorkingReachesTheAdvantage(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestARecipeIsReadAsTheEngineReadsIt(t *testing.T) {
+	const rewards = "rewards: {a: {type: Given, weight: 1_000}, b: {type: given, gate: yes}, c: {type: given, weight: '1e-3'}}\n"
+	for _, keys := range []string{"{}", "{estimator: GDPO}", "{estimator: grpo, whiten: on}", "{estimator: gd2po_snr, whiten: no, convention: TRL}", "{balance_positions: yes}"} {
+		text := []byte("\uFEFF" + rewards + "advantage: " + keys)
+		e, err := engine.New("test", text, engine.Options{})
+		check(t, err)
+		var want []reward
+		for _, r := range e.Rewards() {
+			want = append(want, reward{r.Name, r.Type, r.Weight, r.Gate})
+		}
+		if got := readRecipe(text); !slices.Equal(got.rewards, want) || got.estimator.String() != e.Estimator() {
+			t.Errorf("%s: got %v and %v, want %v and %s", keys, got.rewards, got.estimator, want, e.Estimator())
+		}
+	}
+	if got := readRecipe([]byte("advantage: {estimator: newer}")); got.method() != "gdpo" {
+		t.Errorf("an unknown estimator became %s", got.method())
 	}
 }
 
