@@ -38,7 +38,8 @@ type blind struct {
 var (
 	// whenName matches the names in a condition, and the quoted texts to pass over.
 	whenName = regexp.MustCompile("\"(?:\\\\.|[^\"])*\"|'(?:\\\\.|[^'])*'|`[^`]*`|\\.?[\\pL_][\\pL\\d_]*")
-	bodyName = regexp.MustCompile(`\$([\pL_][\pL\d_.]*)`)
+	// braced matches a column's name in the path of a workbook.
+	braced = regexp.MustCompile(`\{([^{}]+)\}`)
 	// ofOneSide matches the columns that describe the chosen or the rejected response.
 	ofOneSide = regexp.MustCompile(`(?i)chosen|rejected`)
 	identity  = regexp.MustCompile(`(?i)(^|[_.])([uq]?id|models?|model_name)$`)
@@ -60,10 +61,10 @@ func newBlind(e *engine.Engine, opts Options) *blind {
 			}
 		}
 		for scorer := r; scorer.Present(); scorer = scorer.Get("fallback") {
-			b.admit(r.Key, scorer, e.Recipe())
+			b.admit(r.Key, scorer)
 		}
 	}
-	b.adaptive = strings.EqualFold(recipe.Get("weighting").Get("adaptive").Text(), "true")
+	b.adaptive = recipe.Get("weighting").Get("adaptive").True()
 	if b.python {
 		b.reference, b.refused = true, nil
 	}
@@ -72,8 +73,21 @@ func newBlind(e *engine.Engine, opts Options) *blind {
 	return b
 }
 
+// usualColumns are those that a type of reward reads though no key names them.
+var usualColumns = map[string][]string{
+	"choice":            {"options", "choices"},
+	"faithfulness":      {"documents"},
+	"relevance":         {"evidence"},
+	"rubric":            {"rubric", "rubrics", "criteria", "baseline"},
+	"search_efficiency": {"searches"},
+	"search_proposer":   {"searches", "noise", "solutions"},
+	"search_solver":     {"searches"},
+	"spreadsheet":       {"answer_position", "answer_sheet", "workbook"},
+	"tool_plan":         {"documents", "query_images"},
+}
+
 // admit allows what one reward, or one fallback, reads.
-func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
+func (b *blind) admit(name string, scorer settings.Node) {
 	keys, _ := scorer.Entries()
 	for _, key := range keys {
 		if key.Key == "reference_field" {
@@ -82,47 +96,62 @@ func (b *blind) admit(name string, scorer settings.Node, recipe []byte) {
 			b.columns = append(b.columns, key.Text())
 		}
 	}
-	switch scorer.Get("type").Text() {
+	word := func(key string) string { return strings.ToLower(scorer.Get(key).Text()) }
+	b.columns = append(b.columns, usualColumns[word("type")]...)
+	switch word("type") {
 	case "given":
 		b.givens = append(b.givens, cmp.Or(scorer.Get("field").Text(), name))
-	case "choice":
-		b.columns = append(b.columns, "options", "choices")
-	case "rubric":
-		b.columns = append(b.columns, "rubric", "rubrics", "criteria")
-	case "faithfulness":
-		b.columns = append(b.columns, "documents")
-	case "relevance":
-		b.columns = append(b.columns, "evidence")
-	case "tool_plan":
-		b.columns = append(b.columns, "documents", "query_images")
 	case "format":
 		b.tags = b.tags || !scorer.Get("tags").Present()
+	case "spreadsheet":
+		b.reference = true
+		for _, key := range []string{"input", "gold"} {
+			for _, match := range braced.FindAllStringSubmatch(cmp.Or(scorer.Get(key).Text(), "{id}"), -1) {
+				b.columns = append(b.columns, match[1])
+			}
+		}
 	case "pairwise":
 		b.pairwise = true
 	case "rubric_transfer":
-		if mode := scorer.Get("mode").Text(); mode != "" && !strings.EqualFold(mode, "train") {
+		if cmp.Or(word("mode"), "train") != "train" {
 			b.pairwise = true
 		} else {
 			b.columns = append(b.columns, "question", "response_1", "response_2", "extra_info.question", "extra_info.response_1", "extra_info.response_2")
 		}
 	case "skill":
-		b.admitSkill(scorer, recipe)
+		b.admitSkill(scorer)
 	case "python":
 		b.python, b.seesPlace = true, true
 	case "http":
-		b.seesPlace = b.seesPlace || scorer.Get("per").Text() == "group"
-		for _, match := range bodyName.FindAllSubmatch(recipe, -1) {
-			if name := string(match[1]); !isIdentity(name) {
-				b.columns = append(b.columns, name)
-			} else if !slices.Contains(b.columns, name) {
-				b.refused = append(b.refused, name)
-			}
+		b.seesPlace = b.seesPlace || word("per") == "group"
+		b.admitBody(scorer.Get("body").Value())
+	}
+}
+
+// admitBody allows the columns that a request's body names, as "$level" does.
+func (b *blind) admitBody(body any) {
+	switch v := body.(type) {
+	case []any:
+		for _, item := range v {
+			b.admitBody(item)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			b.admitBody(v[key])
+		}
+	case string:
+		switch name, named := strings.CutPrefix(strings.TrimSuffix(v, "?"), "$"); {
+		case !named:
+		case !isIdentity(name):
+			b.columns = append(b.columns, name)
+		case !slices.Contains(b.columns, name):
+			b.refused = append(b.refused, name)
 		}
 	}
 }
 
 // admitSkill allows the columns that a skill is shown, and what its verifiers read.
-func (b *blind) admitSkill(scorer settings.Node, recipe []byte) {
+func (b *blind) admitSkill(scorer settings.Node) {
 	shown, isList := scorer.Get("show").Value().([]any)
 	if !isList {
 		shown = []any{scorer.Get("show").Value()}
@@ -136,7 +165,7 @@ func (b *blind) admitSkill(scorer settings.Node, recipe []byte) {
 	verifiers, _ := scorer.Get("verifiers").Entries()
 	for _, v := range verifiers {
 		for part := v; part.Present(); part = part.Get("fallback") {
-			b.admit(scorer.Key, part, recipe)
+			b.admit(scorer.Key, part)
 		}
 	}
 	b.pairwise = pairwise // a verifier does not change how the skill is asked

@@ -12,6 +12,7 @@ func TestWhatARecipeSees(t *testing.T) {
 	set := load(t, object{
 		"id": "SECRET", "prompt": "q", "subset": "Math", "num_correct": 1, "models": []string{"SECRET"}, "response_model": "gpt",
 		"chosen": []string{"a"}, "rejected": []string{"b", "c"}, "ground_truth": "KEY", "level": 3, "rm": []int{7, 8, 9},
+		"top-k": 5, "baseline": 0.5, "answer_sheet": "Sums",
 	})
 	for _, c := range []struct {
 		reward string
@@ -31,8 +32,11 @@ func TestWhatARecipeSees(t *testing.T) {
 		{reward: `{type: length, max: 9, when: 'len(responses) == num_correct'}`},
 		{reward: "{type: length, max: 9}", opts: Options{Show: []string{"level", "models"}}, want: "level"},
 		{reward: "{type: http, url: 'http://mock', body: {a: $level, b: $id, c: $response}}", want: "level"},
+		{reward: `{type: HTTP, url: 'http://mock', body: {a: ["$top-k?"], b: $$level}}`, want: "top-k"},
+		{reward: "{type: rubric, stretch: 2}", want: "baseline"},
+		{reward: "{type: spreadsheet, input: '{level}.xlsx', gold: '{level}-gold.xlsx'}", want: "answer_sheet level", assisted: true},
 	} {
-		g, assisted := newJudge(t, "rewards: {r: "+c.reward+"}", c.opts).blind.view(set.Cases[0], "alias", []int{2, 0})
+		g, assisted := newJudge(t, "models: {judge: {url: 'http://mock/v1', model: m}}\nrewards: {r: "+c.reward+"}", c.opts).blind.view(set.Cases[0], "alias", []int{2, 0})
 		var columns []string
 		for name := range without(g.Fields, "prompt") {
 			columns = append(columns, name)
@@ -43,7 +47,20 @@ func TestWhatARecipeSees(t *testing.T) {
 			t.Errorf("%s: saw %s, assisted %v", c.reward, encoded, assisted)
 		}
 	}
+}
 
+func TestARecipeIsReadInAnyLetterCase(t *testing.T) {
+	set := load(t, object{"chosen": "2", "rejected": "1", "rm": []int{2, 1}})
+	recipe, _ := scripted(t, byNumber)
+	if r := measure(t, set, strings.Replace(recipe, "pairwise", "Pairwise", 1)); r.Order == nil {
+		t.Errorf("the orders were not read apart: %+v", r)
+	}
+	if r := measure(t, set, "rewards: {rm: {type: Given}}"); r.Right != 1 {
+		t.Errorf("got %+v", r)
+	}
+	if !newJudge(t, "rewards: {r: {type: http, url: 'http://mock', per: Group, body: {a: [$response]}}}", Options{}).blind.seesPlace {
+		t.Error("a server that is sent whole groups would not be asked in both orders")
+	}
 }
 
 func TestWhatAFunctionSees(t *testing.T) {

@@ -7,11 +7,14 @@
 package eval
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/reward"
 )
 
 // A Form is a kind of labelled data. It decides the metric.
@@ -40,7 +43,7 @@ type Set struct {
 	LabelColumn string
 
 	Files    []string
-	Rejected []Failure
+	Rejected []assay.Failure
 	Notes    []string
 }
 
@@ -74,31 +77,54 @@ type Pair struct{ Better, Worse int }
 // maxPairs keeps the work on a large group from growing with its square.
 const maxPairs = 256
 
-// pairs returns the pairs to compare, evenly thinned if there are too many.
-func (c *Case) pairs() []Pair {
+// Preferences returns the pairs to compare. If there are too many, it takes
+// them at even steps through the list of all, which it never builds.
+func (c *Case) Preferences() (pairs []Pair) {
 	if c.Pairs != nil {
 		return c.Pairs
 	}
-	var pairs []Pair
+	sorted := slices.DeleteFunc(slices.Sorted(slices.Values(c.Labels)), math.IsNaN)
+	beaten, total := make([]int, len(c.Labels)), 0
+	for i, label := range c.Labels {
+		beaten[i], _ = slices.BinarySearch(sorted, label) // NaN is below all
+		total += beaten[i]
+	}
+	n, at := min(total, maxPairs), 0
+	next := func() int { return len(pairs) * (total - 1) / max(n-1, 1) }
 	for i, better := range c.Labels {
+		if len(pairs) == n || next() >= at+beaten[i] {
+			at += beaten[i]
+			continue
+		}
 		for j, worse := range c.Labels {
 			if better > worse {
-				pairs = append(pairs, Pair{i, j})
+				if at == next() {
+					pairs = append(pairs, Pair{i, j})
+				}
+				at++
 			}
 		}
 	}
-	if len(pairs) <= maxPairs {
-		return pairs
-	}
-	thinned := make([]Pair, maxPairs)
-	for k := range thinned {
-		thinned[k] = pairs[k*(len(pairs)-1)/(maxPairs-1)]
-	}
-	return thinned
+	return pairs
 }
 
-// place says where the case is, for messages.
-func (c *Case) place() string {
+// promptKey is the same for cases with the same prompt, and "" for one without
+// any. The same words about another image are another prompt.
+func (c *Case) promptKey() string {
+	key := []byte(reward.Contents(c.Group.Prompt))
+	for _, turn := range c.Group.Prompt {
+		for _, image := range turn.Images {
+			key = fmt.Appendf(key, "\x00%x", sha256.Sum256([]byte(image)))
+		}
+	}
+	if strings.TrimSpace(string(key)) == "" {
+		return ""
+	}
+	return string(key)
+}
+
+// Place says where the case is, for messages.
+func (c *Case) Place() string {
 	if c.Line > 0 {
 		return fmt.Sprintf("%s:%d", c.File, c.Line)
 	}
@@ -127,16 +153,4 @@ func (s *Set) readSigns() (changed bool) {
 		}
 	}
 	return changed
-}
-
-// count adds a failure to those of its cause, and keeps the commonest first.
-func count(failures []Failure, cause, first string) []Failure {
-	i := slices.IndexFunc(failures, func(f Failure) bool { return f.Cause == cause })
-	if i < 0 {
-		return append(failures, Failure{cause, 1, first})
-	}
-	for failures[i].Count++; i > 0 && failures[i].Count > failures[i-1].Count; i-- {
-		failures[i], failures[i-1] = failures[i-1], failures[i]
-	}
-	return failures
 }

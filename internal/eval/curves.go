@@ -10,18 +10,13 @@ import (
 // means over the sets. A response with a missing score ranks last.
 func (m *measurement) scorerFigures() []Figure {
 	figures := []Figure{{Name: "roc auc"}, {Name: "best of k, highest"}, {Name: "best of k, at the end"}, {Name: "best of k, squared gap to the oracle"}}
-	sets := m.categories()
+	sets, rows := m.categories(), map[string][][]point{}
+	for i, c := range m.set.Cases {
+		rows[c.Category] = append(rows[c.Category], scaled(c, &m.run.Findings[i]))
+	}
 	for _, name := range sets {
-		var points []point
-		var rows [][]point
-		for i, c := range m.set.Cases {
-			if c.Category == name {
-				rows = append(rows, scaled(c, &m.run.Findings[i]))
-				points = append(points, rows[len(rows)-1]...)
-			}
-		}
-		highest, end, gap := bestOfK(rows)
-		for k, x := range []float64{areaUnderROC(points), highest, end, gap} {
+		highest, end, gap := bestOfK(rows[name])
+		for k, x := range []float64{areaUnderROC(slices.Concat(rows[name]...)), highest, end, gap} {
 			figures[k].Value += x / float64(len(sets))
 		}
 	}

@@ -78,7 +78,7 @@ func (j *Judge) Run(ctx context.Context, set *Set) (*Run, error) {
 		case !j.blind.pairwise:
 			tasks = append(tasks, j.scoring(c, lot, f, j.blind.seesPlace && set.Form != Expected)...)
 		case set.Form != RewardBench2 || c.Category != tiesSubset:
-			pairs := c.pairs()
+			pairs := c.Preferences()
 			f.Verdicts = make([]Verdict, len(pairs))
 			for k, p := range pairs {
 				tasks = append(tasks, j.duel(c, lot, f.Order, p, func(v Verdict) { f.Verdicts[k] = v }))
@@ -104,7 +104,7 @@ type task struct {
 func (j *Judge) scoring(c *Case, lot lot, f *Finding, twice bool) []task {
 	forth := task{c, lot, f.Order, func(result *assay.Result) {
 		f.Scores = j.scores(len(c.Labels), f.Order, result.Rollouts)
-		for _, p := range c.pairs() {
+		for _, p := range c.Preferences() {
 			better, worse := f.Scores[p.Better], f.Scores[p.Worse]
 			gap := better.over(worse)
 			f.Verdicts = append(f.Verdicts, Verdict{Pair: p, Margins: [2]float64{gap, gap}, Error: cmp.Or(better.Error, worse.Error)})

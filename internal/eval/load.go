@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // LoadOptions adjust [Load]. The zero value is ready to use.
@@ -70,12 +71,20 @@ type loader struct {
 	LoadOptions
 	set *Set
 
-	skipped              []Failure
+	skipped              []assay.Failure
 	labelled, unlabelled int // responses
 	sawBy                bool
 }
 
+// unmarked takes marksColumn out of a list of the user's columns.
+var unmarked = strings.NewReplacer(`"`+marksColumn+`", `, "", `"`+marksColumn+`" and `, "")
+
 func (l *loader) read(file string) (err error) {
+	defer func() {
+		if _, ok := errors.AsType[*dataset.UsageError](err); ok {
+			err = usagef("%s", unmarked.Replace(err.Error()))
+		}
+	}()
 	a := &adapter{form: l.Form, labels: l.Labels, file: file}
 	opts := l.Reading
 	opts.Adapter = a
@@ -95,13 +104,16 @@ func (l *loader) read(file string) (err error) {
 			err = l.add(a, g)
 		}
 		row, rejected := errors.AsType[*assay.RowError](err)
+		if rejected {
+			row.Detail = unmarked.Replace(row.Detail)
+		}
 		switch {
 		case rejected && row.Cause == causeSkipped:
-			l.skipped = count(l.skipped, row.Detail, "")
+			l.skipped = stats.CountFailure(l.skipped, row.Detail, "")
 		case rejected && row.Line > 0:
-			l.set.Rejected = count(l.set.Rejected, row.Cause, fmt.Sprintf("%s:%d: %s", a.file, row.Line, row.Detail))
+			l.set.Rejected = stats.CountFailure(l.set.Rejected, row.Cause, fmt.Sprintf("%s:%d: %s", a.file, row.Line, row.Detail))
 		case rejected:
-			l.set.Rejected = count(l.set.Rejected, row.Cause, a.file+": "+row.Detail)
+			l.set.Rejected = stats.CountFailure(l.set.Rejected, row.Cause, a.file+": "+row.Detail)
 		case err != nil:
 			return err
 		}

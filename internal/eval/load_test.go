@@ -81,10 +81,10 @@ func TestLargeGroupsAreThinned(t *testing.T) {
 		c.Labels[2*i] = 1
 	}
 	seen := map[int]bool{}
-	for _, p := range c.pairs() {
+	for _, p := range c.Preferences() {
 		seen[p.Better], seen[p.Worse] = true, true
 	}
-	if len(c.pairs()) != maxPairs || len(seen) != 100 {
-		t.Errorf("got %d pairs of %d responses", len(c.pairs()), len(seen))
+	if len(c.Preferences()) != maxPairs || len(seen) != 100 {
+		t.Errorf("got %d pairs of %d responses", len(c.Preferences()), len(seen))
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // DefaultThreshold lies midway between wrong and right.
@@ -72,7 +73,7 @@ func clusters(set *Set) []int {
 	numbers, first := make([]int, len(set.Cases)), map[[sha256.Size]byte]int{}
 	for i, c := range set.Cases {
 		numbers[i] = i
-		if prompt := reward.Contents(c.Group.Prompt); strings.TrimSpace(prompt) != "" {
+		if prompt := c.promptKey(); prompt != "" {
 			key := sha256.Sum256([]byte(prompt))
 			if _, seen := first[key]; !seen {
 				first[key] = i
@@ -211,7 +212,7 @@ func (m *measurement) byName() (categories []Category) {
 }
 
 // failures counts the responses, or for a pairwise recipe the pairs, that lack a score.
-func (m *measurement) failures() (failures []Failure) {
+func (m *measurement) failures() (failures []assay.Failure) {
 	for i, f := range m.run.Findings {
 		for _, s := range f.Scores {
 			failures = countError(failures, m.set.Cases[i], s.Error)
@@ -225,12 +226,12 @@ func (m *measurement) failures() (failures []Failure) {
 	return failures
 }
 
-func countError(failures []Failure, c *Case, failure string) []Failure {
+func countError(failures []assay.Failure, c *Case, failure string) []assay.Failure {
 	if failure == "" {
 		return failures
 	}
 	cause, detail, _ := strings.Cut(failure, ": ")
-	return count(failures, cause, c.place()+": "+detail)
+	return stats.CountFailure(failures, cause, c.Place()+": "+detail)
 }
 
 // Compare sets run a against run b, on the units that both were scored on. If

@@ -24,7 +24,7 @@ func (b *blind) notes(set *Set) (notes []string) {
 			list, _ := reward.Structured(field(c.Group.Fields, name)).([]any)
 			return len(list) != len(c.Labels)
 		}); i >= 0 {
-			notes = append(notes, fmt.Sprintf("--per-response %s: found no list with an item for each response, first at %s; a list of another length is withheld", name, set.Cases[i].place()))
+			notes = append(notes, fmt.Sprintf("--per-response %s: found no list with an item for each response, first at %s; a list of another length is withheld", name, set.Cases[i].Place()))
 		}
 	}
 	for _, name := range b.doubtful(set) {

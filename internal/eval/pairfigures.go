@@ -1,10 +1,5 @@
 package eval
 
-import (
-	"crypto/sha256"
-	"fmt"
-)
-
 // pairFigures are the two that benchmarks of generative judges give beside
 // accuracy: the mean of the categories, and Acc+. Each is left out where it
 // would only repeat the accuracy.
@@ -12,17 +7,10 @@ func (m *measurement) pairFigures() (figures []Figure) {
 	if len(m.categories()) > 1 {
 		figures = append(figures, Figure{"category mean", rate(m.samples(m.units, true)).Accuracy})
 	}
-	prompts, missed := map[string]bool{}, map[string]bool{}
+	prompts, missed := map[int]bool{}, map[int]bool{}
 	for _, u := range m.units {
-		// The same words about another image are another prompt.
-		key := fmt.Append(nil, m.clusters[u.at])
-		for _, turn := range m.set.Cases[u.at].Group.Prompt {
-			for _, image := range turn.Images {
-				key = fmt.Appendf(key, " %x", sha256.Sum256([]byte(image)))
-			}
-		}
-		if prompts[string(key)] = true; u.outcome != right {
-			missed[string(key)] = true
+		if prompts[m.clusters[u.at]] = true; u.outcome != right {
+			missed[m.clusters[u.at]] = true
 		}
 	}
 	if len(prompts) < len(m.units) {

@@ -1,5 +1,7 @@
 package eval
 
+import "github.com/assay/assay"
+
 // A Report says how well a recipe agrees with labels. It is what
 // `assay eval --json` prints. Shares run from 0 to 1.
 type Report struct {
@@ -36,10 +38,10 @@ type Report struct {
 	Misses    []Miss     `json:"misses,omitempty"`
 
 	// Failures count what could not be scored, and Rejected what could not be read.
-	Failures []Failure `json:"failures,omitempty"`
-	Rejected []Failure `json:"rejected,omitempty"`
-	Cost     Cost      `json:"cost"`
-	Notes    []string  `json:"notes,omitempty"`
+	Failures []assay.Failure `json:"failures,omitempty"`
+	Rejected []assay.Failure `json:"rejected,omitempty"`
+	Cost     Cost            `json:"cost"`
+	Notes    []string        `json:"notes,omitempty"`
 
 	Comparison *Comparison `json:"comparison,omitempty"`
 }
@@ -131,14 +133,6 @@ type Excerpt struct {
 	Text   string   `json:"text"`
 	Reward *float64 `json:"reward,omitempty"`
 	Reason string   `json:"reason,omitempty"`
-}
-
-// A Failure counts what went wrong for one cause.
-type Failure struct {
-	Cause string `json:"cause"`
-	Count int    `json:"count"`
-	// First says where and how it first happened.
-	First string `json:"first"`
 }
 
 // Cost is what the recipe's models were asked, all together.

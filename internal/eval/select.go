@@ -65,10 +65,10 @@ type Selection struct {
 	// Curve is the mean label of the pick among the first 1, 2, 4… of the shuffled candidates.
 	Curve []Stage `json:"curve,omitempty"`
 
-	Failures []Failure `json:"failures,omitempty"`
-	Rejected []Failure `json:"rejected,omitempty"`
-	Cost     Cost      `json:"cost"`
-	Notes    []string  `json:"notes,omitempty"`
+	Failures []assay.Failure `json:"failures,omitempty"`
+	Rejected []assay.Failure `json:"rejected,omitempty"`
+	Cost     Cost            `json:"cost"`
+	Notes    []string        `json:"notes,omitempty"`
 }
 
 // A Stage is the accuracy after some number of candidates.

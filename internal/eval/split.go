@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/reward"
 )
 
 // Split deals the prompts into parts, in proportion to some weights above 0, so
@@ -24,7 +22,7 @@ func (s *Set) Split(seed int64, weights ...float64) ([]*Set, error) {
 		if cluster[i] != i {
 			continue
 		}
-		key := reward.Contents(c.Group.Prompt)
+		key := c.promptKey()
 		if key == "" {
 			key = fmt.Sprintf("%x", newLot(0, c, i))
 		}
@@ -58,15 +56,11 @@ func (s *Set) Split(seed int64, weights ...float64) ([]*Set, error) {
 }
 
 // Shared returns the cases of another set whose prompt is also in this one.
-// The same words about another image are another prompt, and a case without a
-// prompt goes by its responses.
+// A case without a prompt goes by its responses.
 func (s *Set) Shared(other *Set) (shared []*Case) {
 	key := func(c *Case) [sha256.Size]byte {
-		parts := []string{reward.Contents(c.Group.Prompt)}
-		for _, turn := range c.Group.Prompt {
-			parts = append(parts, turn.Images...)
-		}
-		if len(parts) == 1 && strings.TrimSpace(parts[0]) == "" {
+		parts := []string{c.promptKey()}
+		if parts[0] == "" {
 			for _, r := range c.Group.Rollouts {
 				parts = append(parts, r.Text)
 			}

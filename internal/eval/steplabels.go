@@ -26,7 +26,7 @@ func (r *StepReport) readLabels(set *Set, column string) (cases []stepCase, err 
 	for _, c := range set.Cases {
 		labels, err := c.takeStepLabels(column)
 		if err != nil {
-			r.Rejected = count(r.Rejected, "invalid label", c.place()+": "+err.Error())
+			r.Rejected = stats.CountFailure(r.Rejected, "invalid label", c.Place()+": "+err.Error())
 			continue
 		}
 		for _, list := range labels {

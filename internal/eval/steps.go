@@ -26,10 +26,10 @@ type StepReport struct {
 	// Corruption has a run for each ratio, the clean one first.
 	Corruption []CorruptedRun `json:"corruption,omitempty"`
 
-	Failures []Failure `json:"failures,omitempty"`
-	Rejected []Failure `json:"rejected,omitempty"`
-	Cost     Cost      `json:"cost"`
-	Notes    []string  `json:"notes,omitempty"`
+	Failures []assay.Failure `json:"failures,omitempty"`
+	Rejected []assay.Failure `json:"rejected,omitempty"`
+	Cost     Cost            `json:"cost"`
+	Notes    []string        `json:"notes,omitempty"`
 }
 
 // Complete reports whether every row was read and every score came back.
