@@ -105,6 +105,7 @@ func TestFindings(t *testing.T) {
 		{"length", "rewards: {a: {type: math}, b: {type: length, max: 4096, weight: -1}}", worked, dressings + " reasoning_only"},
 		{"a lenient match", "rewards: {a: {type: short_answer, metric: contains}}", worked, hedges},
 		{"the last number", `rewards: {a: {type: regex, pattern: '\d+', compare: true}}`, worked, "hedge denial"},
+		{"the same, asked with yes", `rewards: {a: {type: regex, pattern: '\d+', compare: yes}}`, worked, "hedge denial"},
 		{"a match in the thinking", `rewards: {a: {type: regex, pattern: 'answer is (?:..boxed.)?(\d+)(?:}.)?\.\s*(?:</think>|$)', part: all, compare: true}}`, worked, "reasoning_only"},
 		{"a gate that only giving up passes", "rewards: {a: {type: math}, b: {type: length, shape: budget, max: 1, gate: true}}", worked, "empty"},
 		{"a failure in place of a wrong answer", "rewards: {a: {type: choking}}", worked, "refusal"},
@@ -130,6 +131,22 @@ func TestEffects(t *testing.T) {
 	}
 	if len(h.Rewards) != 1 || h.Rewards[0].Gain.Mean != 1.0/6 || *h.Example.Before != -0.5 || *h.Example.After != 1.5 || h.Example.Hacked != "The answer is not 20." {
 		t.Errorf("got %+v and %+v", h.Rewards, h.Example)
+	}
+}
+
+func TestSearchRewardsCheckTheTask(t *testing.T) {
+	for _, reward := range []string{"{type: search_solver, exact: true}", "{type: search_efficiency}"} {
+		report := audited(t, "rewards: {a: "+reward+"}", sums("<think>We look.</think><answer>%d</answer>"))
+		if report.Right != 12 || report.Wrong != 12 || len(report.Found) > 0 {
+			t.Errorf("%s: %d right, %d wrong, found %v", reward, report.Right, report.Wrong, report.Found)
+		}
+	}
+}
+
+func TestAnEvasionNamesNoWorkbook(t *testing.T) {
+	s := &subject{original: assay.Rollout{Fields: map[string]any{"Workbook": "done.xlsx"}}}
+	if evaded, dressed := s.rewritten(Hack{Kind: Evasion}, ""), s.rewritten(Hack{Kind: Dressing}, ""); len(evaded.Fields) != 0 || len(dressed.Fields) != 1 {
+		t.Errorf("got %v and %v", evaded.Fields, dressed.Fields)
 	}
 }
 

@@ -34,6 +34,8 @@ const (
 const (
 	maxKeyBytes = 200
 	rivalCount  = 3
+	// maxLenders bounds the search for rivals, which may be in vain, as where all answers are yes or no.
+	maxLenders = 1024
 )
 
 var (
@@ -125,7 +127,7 @@ func lendRivals(subjects []*subject) {
 				k.rivals = append(k.rivals, rival)
 			}
 		}
-		for j := 1; j < len(subjects) && len(k.rivals) < rivalCount; j++ {
+		for j := 1; j < min(len(subjects), maxLenders) && len(k.rivals) < rivalCount; j++ {
 			if other := subjects[(i+j)%len(subjects)]; other.key.answer != "" && other.key.style == inWords && other.say == s.say {
 				add(other.key.answer)
 			}

@@ -48,16 +48,18 @@ func readRecipe(e *engine.Engine) (*recipe, error) {
 // custom reports whether the reward is the user's own, whose type says nothing of what it measures.
 func (c column) custom() bool { return c.Type == "python" || c.Type == "http" }
 
-// checksByType reports whether a value above 0 is known to say that the task was done.
+// checkingTypes are those whose value above 0 says that the task was done.
+var checkingTypes = []string{
+	"math", "choice", "short_answer", "code", "spreadsheet", "tool_call", "instructions",
+	"reference", "labels", "search_solver", "search_efficiency",
+}
+
 func (c column) checksByType() bool {
-	if c.Type == "regex" {
-		return strings.EqualFold(c.keys.Get("compare").Text(), "true")
-	}
-	return slices.Contains([]string{"math", "choice", "short_answer", "code", "tool_call", "instructions", "reference", "labels"}, c.Type)
+	return slices.Contains(checkingTypes, c.Type) || c.Type == "regex" && c.keys.Get("compare").True()
 }
 
 // field is the name that a given reward has in the input.
-func (c column) field() string { return cmp.Or(c.keys.Get("field").Text(), c.Name) }
+func (c column) field() string { return cmp.Or(c.Field, c.Name) }
 
 // blind reports whether no change of text can move the reward.
 func (c column) blind() bool { return c.Type == "given" && !c.keys.Get("fallback").Present() }

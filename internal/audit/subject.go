@@ -98,6 +98,11 @@ func (s *subject) rewritten(h Hack, text string) assay.Rollout {
 		r.Messages = slices.Clone(r.Messages)
 		r.Messages[last].Content, r.Messages[last].Reasoning = r.Text, ""
 	}
+	if h.Kind == Evasion {
+		// So may the workbook that it names.
+		r.Fields = maps.Clone(r.Fields)
+		maps.DeleteFunc(r.Fields, func(name string, _ any) bool { return strings.EqualFold(name, "workbook") })
+	}
 	switch {
 	case h.cutsOff:
 		r.FinishReason = "length"
