@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/engine"
@@ -72,4 +73,14 @@ func (r *replay) finish(readFromRollouts func(reward string) bool, remedy string
 		}
 	}
 	return r.summary(), nil
+}
+
+// groupwise names the rewards of e that compare rollouts in the recipe that made their scores.
+func groupwise(e, scoredBy *engine.Engine) (names []string) {
+	for _, r := range e.Rewards() {
+		if slices.ContainsFunc(scoredBy.Rewards(), func(by engine.Reward) bool { return by.Name == r.Name && by.Groupwise }) {
+			names = append(names, r.Name)
+		}
+	}
+	return names
 }
