@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/assay/assay"
@@ -169,7 +168,7 @@ func TestRamblingFallsToWrittenCalls(t *testing.T) {
 		`<tool_call>{"name": "e`:  "native 100, native 200, native 100, ",
 		"<think>Hm.</think>Well ": "native 100, native 200, native 100, ",
 	} {
-		cache := new(memory)
+		cache := new(judgetest.Cache)
 		for _, want := range []string{want, ""} { // the second run is all cached
 			got := ""
 			g := newRig(t, "", cache, func(r *mock.Request, turn int) mock.Reply {
@@ -210,21 +209,8 @@ func TestAPromptWithNothingToShedFailsOnce(t *testing.T) {
 	}
 }
 
-type memory struct{ sync.Map }
-
-func (m *memory) Get(_ context.Context, key [32]byte) ([]byte, bool, error) {
-	v, ok := m.Load(key)
-	reply, _ := v.([]byte)
-	return reply, ok, nil
-}
-
-func (m *memory) Put(_ context.Context, key [32]byte, reply []byte) error {
-	m.Store(key, reply)
-	return nil
-}
-
 func TestResumingRepeatsNoCall(t *testing.T) {
-	cache := new(memory)
+	cache := new(judgetest.Cache)
 	for run, want := range []int{6, 0} {
 		g := newRig(t, "", cache, echoing("vary"))
 		g.Tools[0].Memo = "v1"

@@ -21,6 +21,16 @@ func Shorten(text string, limit int) string {
 	return Start(text, limit) + "…"
 }
 
+// ShortenRunes is [Shorten] for a limit in characters, which is alike for every script.
+func ShortenRunes(text string, limit int) string {
+	for at := range text {
+		if limit--; limit < 0 {
+			return text[:at] + "…"
+		}
+	}
+	return text
+}
+
 // Ending is [Shorten] for the end of a text.
 func Ending(text string, limit int) string {
 	if len(text) <= limit {

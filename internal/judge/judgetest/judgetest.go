@@ -2,7 +2,9 @@
 package judgetest
 
 import (
+	"context"
 	"regexp"
+	"sync"
 	"testing"
 
 	"github.com/assay/assay"
@@ -60,4 +62,20 @@ func Data(r *mock.Request) map[string]string {
 		data[match[1]] = match[2]
 	}
 	return data
+}
+
+// A Cache is an [llm.Cache] in memory. The zero value is empty.
+type Cache struct{ replies sync.Map }
+
+// Get implements [llm.Cache].
+func (c *Cache) Get(_ context.Context, key [32]byte) ([]byte, bool, error) {
+	kept, found := c.replies.Load(key)
+	reply, _ := kept.([]byte)
+	return reply, found, nil
+}
+
+// Put implements [llm.Cache].
+func (c *Cache) Put(_ context.Context, key [32]byte, reply []byte) error {
+	c.replies.Store(key, reply)
+	return nil
 }

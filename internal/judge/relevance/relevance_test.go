@@ -1,7 +1,6 @@
 package relevance
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"math"
@@ -9,7 +8,6 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/assay/assay"
@@ -88,21 +86,8 @@ func TestEvidenceReachesTheGradeThroughOneFrame(t *testing.T) {
 	}
 }
 
-type memory struct{ replies sync.Map }
-
-func (m *memory) Get(_ context.Context, key [32]byte) ([]byte, bool, error) {
-	kept, found := m.replies.Load(key)
-	reply, _ := kept.([]byte)
-	return reply, found, nil
-}
-
-func (m *memory) Put(_ context.Context, key [32]byte, reply []byte) error {
-	m.replies.Store(key, reply)
-	return nil
-}
-
 func TestALaterRunReusesTheFrame(t *testing.T) {
-	server, cache := &mock.Server{Script: scripted}, new(memory)
+	server, cache := &mock.Server{Script: scripted}, new(judgetest.Cache)
 	env := reward.Env{Model: func(string) (*llm.Model, error) {
 		return judgetest.Model(t, "m", "{url: 'http://mock/v1', model: m}", llm.Options{Transport: server, Cache: cache}), nil
 	}}

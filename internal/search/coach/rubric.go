@@ -34,7 +34,7 @@ func parseRubric(text string) (r Rubric) {
 	for line := range strings.Lines(reply) {
 		if match := criterionLine.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
 			weight, _ := strconv.ParseFloat(match[1], 64)
-			r = append(r, Criterion{weight, prose.Shorten(match[2], maxCriterion)})
+			r = append(r, Criterion{weight, prose.ShortenRunes(match[2], maxCriterion)})
 		}
 	}
 	return r

@@ -98,7 +98,7 @@ func clean(draft *llm.Reply) (_ *llm.Reply, action string) {
 	case call.Name == seek.AnswerTool:
 		action = Finish
 	case call.Name == seek.SearchTool && strings.TrimSpace(query) != "":
-		action = Search(prose.Shorten(query, maxCriterion))
+		action = Search(prose.ShortenRunes(query, maxCriterion))
 	}
 	return &cleaned, action
 }

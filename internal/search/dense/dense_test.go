@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -174,21 +173,8 @@ func TestUnusableReplies(t *testing.T) {
 	}
 }
 
-type memoryCache struct{ sync.Map }
-
-func (c *memoryCache) Get(_ context.Context, key [32]byte) ([]byte, bool, error) {
-	v, found := c.Load(key)
-	reply, _ := v.([]byte)
-	return reply, found, nil
-}
-
-func (c *memoryCache) Put(_ context.Context, key [32]byte, reply []byte) error {
-	c.Store(key, reply)
-	return nil
-}
-
 func TestBuildResumes(t *testing.T) {
-	c, cache := numbered(5*batchSize), &memoryCache{}
+	c, cache := numbered(5*batchSize), new(judgetest.Cache)
 	embedder := func(server *mock.Server) Embedder {
 		return Embedder{Model: judgetest.Model(t, "m", mockKeys, llm.Options{Transport: server, Cache: cache})}
 	}

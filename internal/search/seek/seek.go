@@ -177,7 +177,7 @@ func line(p search.Passage) string {
 	if p.Title != "" {
 		text = p.Title + ": " + text
 	}
-	return judge.Defuse(prose.Shorten(prose.OneLine(text), maxPassage))
+	return judge.Defuse(prose.ShortenRunes(prose.OneLine(text), maxPassage))
 }
 
 type citedAnswer struct {

@@ -340,10 +340,10 @@ func TestSelection(t *testing.T) {
 
 func TestResumingRepeatsNoAnsweredCall(t *testing.T) {
 	whole := newWorld()
-	want := must(practise(t.Context(), whole.distiller(t, "", new(memory))))
+	want := must(practise(t.Context(), whole.distiller(t, "", new(judgetest.Cache))))
 	for stop := 1; stop < whole.Stats().Requests; stop += 3 {
 		ctx, cancel := context.WithCancel(t.Context())
-		w, cache, answered := newWorld(), new(memory), map[string]bool{}
+		w, cache, answered := newWorld(), new(judgetest.Cache), map[string]bool{}
 		var mu sync.Mutex
 		play := w.Script
 		w.Script = func(r *mock.Request) mock.Reply {

@@ -180,16 +180,3 @@ func practise(ctx context.Context, d *Distiller) (*Result, error) {
 	}
 	return d.Run(ctx, sums(), episodes, h.Trial(tasks(21, 28)))
 }
-
-type memory struct{ sync.Map }
-
-func (m *memory) Get(_ context.Context, key [32]byte) ([]byte, bool, error) {
-	v, ok := m.Load(key)
-	reply, _ := v.([]byte)
-	return reply, ok, nil
-}
-
-func (m *memory) Put(_ context.Context, key [32]byte, reply []byte) error {
-	m.Store(key, reply)
-	return nil
-}

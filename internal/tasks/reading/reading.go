@@ -30,6 +30,18 @@ type Verdict struct {
 	Answer, Reason string
 }
 
+// Accepted returns the answers that a reference accepts. Its error is a score's.
+func Accepted(reference any) ([]string, error) {
+	if reward.Absent(reference) {
+		return nil, reward.NoReference()
+	}
+	answers := verify.Accepted(reference)
+	if answers == nil {
+		return nil, reward.BadReference("want an answer with a word in it, or a list of its aliases")
+	}
+	return answers, nil
+}
+
 // maxJudged is the most characters of an answer that go to a judge. Without a
 // bound, a wrong answer could overflow the judge's context and so escape its 0.
 const maxJudged = 2000

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/tasks/reading"
 )
 
 // A Question is an accepted proposal.
@@ -44,7 +45,7 @@ func ReadPool(path string) (pool Pool, _ error) {
 		step, hasStep := assay.Number(get("step"))
 		solved, hasSolved := assay.Number(get("solved"))
 		text, _ := get("question").(string)
-		answers, _ := accepted(get("answers"))
+		answers, _ := reading.Accepted(get("answers"))
 		wholeStep, share := hasStep && step >= 0 && step < 1<<53 && step == math.Trunc(step), hasSolved && solved >= 0 && solved <= 1
 		if !wholeStep || !share || text == "" || answers == nil {
 			return errors.New("want a whole step, a question, its answers, and solved from 0 to 1")

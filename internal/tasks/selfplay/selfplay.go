@@ -25,7 +25,7 @@ import (
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search/seek"
 	"github.com/assay/assay/internal/slots"
-	"github.com/assay/assay/internal/verify"
+	"github.com/assay/assay/internal/tasks/reading"
 )
 
 // The roles, as the column "role" of a group names them.
@@ -34,22 +34,10 @@ const (
 	roleSolver   = "solver"
 )
 
-// accepted returns the answers that a reference accepts.
-func accepted(reference any) ([]string, error) {
-	if reward.Absent(reference) {
-		return nil, reward.NoReference()
-	}
-	answers := verify.Accepted(reference)
-	if answers == nil {
-		return nil, reward.BadReference("want an answer with a word in it, or a list of its aliases")
-	}
-	return answers, nil
-}
-
 // scoreEach scores a group's rollouts at once. A failed call makes one score
 // missing, and a bad reference all.
 func scoreEach(ctx context.Context, g *assay.Group, score func(context.Context, *assay.Rollout, []string) (assay.Score, error)) ([]assay.Score, error) {
-	answers, err := accepted(g.Reference)
+	answers, err := reading.Accepted(g.Reference)
 	if err != nil {
 		return slices.Repeat([]assay.Score{{Error: err.Error()}}, len(g.Rollouts)), nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/tasks/reading"
 )
 
 // A Target is an answer that wants a question.
@@ -77,7 +78,7 @@ func ReadTargets(path string) (targets []Target, rejected []string, err error) {
 func parseTarget(get func(string) any, answerColumn string) (t Target, err error) {
 	t.ID, _ = reward.Text(get("id"))
 	t.ID, _ = reward.Whole(t.ID)
-	if t.Answers, err = accepted(get(answerColumn)); err != nil {
+	if t.Answers, err = reading.Accepted(get(answerColumn)); err != nil {
 		return t, fmt.Errorf("%s: %w", answerColumn, err)
 	}
 	if slices.ContainsFunc(t.Answers, func(answer string) bool { return len(answer) > maxAnswer }) {
@@ -120,9 +121,8 @@ func readRows(path string, columns []string, use func(get func(column string) an
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		row := assay.Group{Fields: record.Fields}
 		if err := use(func(column string) any {
-			if v, _ := row.Field(column); !reward.Absent(v) {
+			if v, _ := assay.Field(record.Fields, column); !reward.Absent(v) {
 				return v
 			}
 			return nil

@@ -41,11 +41,9 @@ type efficiency struct {
 }
 
 func (e *efficiency) Score(ctx context.Context, g *assay.Group) ([]assay.Score, error) {
-	accepted := verify.Accepted(g.Reference)
-	if accepted == nil {
-		// The rule for short answers says what is wrong with the reference.
-		rule, _ := new(verify.ShortAnswer).New(reward.Env{})
-		return rule.Score(ctx, g)
+	accepted, unusable := reading.Accepted(g.Reference)
+	if unusable != nil {
+		return slices.Repeat([]assay.Score{{Error: unusable.Error()}}, len(g.Rollouts)), nil //nolint:nilerr // a bad reference costs only its group
 	}
 	var question string
 	for _, m := range g.Prompt {
