@@ -30,6 +30,7 @@ func TestOperations(t *testing.T) {
 	}{
 		"append passes fences and subsections": {[]Edit{edit(Append, "## Steps", "", "New.")}, "old.md).\n", "old.md).\n\nNew.\n"},
 		"append to the file":                   {[]Edit{edit(Append, "", "", "New.\n\n")}, "End\n\nSave it.\n", "End\n\nSave it.\n\nNew.\n"},
+		"the main file in lower case":          {[]Edit{{File: "skill.md", Op: Append, Content: "New."}}, "End\n\nSave it.\n", "End\n\nSave it.\n\nNew.\n"},
 		"heading without its level":            {[]Edit{edit(Append, "detail", "", "New.")}, "old.md).\n", "old.md).\n\nNew.\n"},
 		"before, never inside a line":          {[]Edit{edit(InsertBefore, "", "Save it", "New.")}, "Open it.", "New.\nOpen it."},
 		"after":                                {[]Edit{edit(InsertAfter, "## Steps", "Open", "New.")}, "it. Save it.\n", "it. Save it.\nNew.\n"},
