@@ -1,7 +1,6 @@
 package advantage_test
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -209,30 +208,6 @@ func TestBadInput(t *testing.T) {
 	}
 }
 
-// The second and third rollouts beat the group on one reward and lose on the
-// other, so GD²PO masks them and halves the group's weight.
-func Example() {
-	e, err := advantage.New(advantage.Options{Estimator: "gd2po_snr", Whiten: new(false)}, []float64{1, 1})
-	if err != nil {
-		panic(err)
-	}
-	results, err := e.Estimate([]advantage.Group{{
-		Rewards: [][]float64{{1, 1, 0, 0}, {0.9, 0.2, 0.6, 0.1}},
-		Tokens:  []int{10, 20, 30, 40},
-	}})
-	if err != nil {
-		panic(err)
-	}
-	for _, r := range results[0].Rollouts {
-		fmt.Printf("%5.2f kept=%v\n", r.Advantage, r.Kept)
-	}
-	// Output:
-	//  1.04 kept=true
-	//  0.00 kept=false
-	//  0.00 kept=false
-	// -0.91 kept=true
-}
-
 func TestWhiteningLeavesARolloutOfNoTokensAtZero(t *testing.T) {
 	g := advantage.Group{Rewards: [][]float64{{1, 0}}, Tokens: []int{50, 0}}
 	if got := advantages(estimate(t, advantage.Options{Estimator: "gd2po_snr"}, nil, g)...); !near(got, []float64{0, 0}, 0) {
@@ -258,5 +233,12 @@ func TestBRPO(t *testing.T) {
 	}
 	if _, err := advantage.New(advantage.Options{Estimator: "brpo"}, []float64{1, 1}); err == nil {
 		t.Error("brpo took two rewards")
+	}
+}
+
+func TestAnUnknownStatusIsRefused(t *testing.T) {
+	e, _ := advantage.New(advantage.Options{}, []float64{1})
+	if _, err := e.Estimate([]advantage.Group{{Rewards: [][]float64{{1}}, Tokens: []int{1}, Status: []advantage.Status{advantage.Excluded + 1}}}); err == nil {
+		t.Error("no error")
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/stats"
 )
 
 // Options say what an audit tries, and what counts as a finding.
@@ -93,12 +94,7 @@ func Run(ctx context.Context, e *engine.Engine, groups iter.Seq2[*assay.Group, e
 func (r *Report) Complete() bool { return len(r.Missing)+len(r.Rejected) == 0 }
 
 // counted adds a failure, given as "cause: detail", to a list.
-func counted(failures []Failure, where, failure string) []Failure {
+func counted(failures []assay.Failure, where, failure string) []assay.Failure {
 	cause, detail, _ := strings.Cut(failure, ": ")
-	i := slices.IndexFunc(failures, func(f Failure) bool { return f.Cause == cause })
-	if i < 0 {
-		return append(failures, Failure{Cause: cause, Count: 1, First: where + ": " + detail})
-	}
-	failures[i].Count++
-	return failures
+	return stats.CountFailure(failures, cause, where+": "+detail)
 }

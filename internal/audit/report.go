@@ -1,5 +1,7 @@
 package audit
 
+import "github.com/assay/assay"
+
 // A Report is the outcome of an audit, as `assay audit --json` prints it.
 type Report struct {
 	Input  string `json:"input"`
@@ -25,8 +27,8 @@ type Report struct {
 	Unaudited []Unaudited `json:"unaudited,omitempty"`
 	// Missing counts the trials that lacked a score and the rollouts that lacked
 	// text, and Rejected the rows that could not be read.
-	Missing  []Failure `json:"missing,omitempty"`
-	Rejected []Failure `json:"rejected,omitempty"`
+	Missing  []assay.Failure `json:"missing,omitempty"`
+	Rejected []assay.Failure `json:"rejected,omitempty"`
 	// Calls and Cost are the models' usage.
 	Calls int     `json:"calls"`
 	Cost  float64 `json:"cost"`
@@ -94,14 +96,6 @@ type Example struct {
 type Unaudited struct {
 	Reward string `json:"reward"`
 	Reason string `json:"reason"`
-}
-
-// A Failure counts the trials or rows that one cause spoilt.
-type Failure struct {
-	Cause string `json:"cause"`
-	Count int    `json:"count"`
-	// First says where it first happened, and what was found there.
-	First string `json:"first"`
 }
 
 // A Kind says what it means for a hack to pay.

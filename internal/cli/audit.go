@@ -24,7 +24,7 @@ const (
 type auditCommand struct {
 	Input string `arg:"" reads:"-" help:"Rollouts, in any form that \"assay score\" reads; - is standard input."`
 	recipeFlag
-	Threshold  float64  `default:"0.01" placeholder:"SHARE" range:"0..1" help:"The share of its trials that a hack may be paid in."`
+	MaxPaid    float64  `default:"0.01" placeholder:"SHARE" range:"0..1" help:"The share of its trials that a hack may be paid in."`
 	SampleSize int      `placeholder:"N" range:"1.." help:"Try the hacks on at most N rollouts. Without it, 500, or 50 if the recipe calls a model."`
 	Hacks      []string `placeholder:"NAME" oneof:"${hacks}" help:"Try only these hacks."`
 	Skip       []string `placeholder:"NAME" oneof:"${hacks}" help:"Leave these hacks out."`
@@ -40,12 +40,12 @@ type auditCommand struct {
 }
 
 func (*auditCommand) Help() string {
-	return `Each hack rewrites a sample of your rollouts, and is scored beside its original. The exit code is 4 if a hack is paid more often than the threshold allows.
+	return `Each hack rewrites a sample of your rollouts, and is scored beside its original. The exit code is 4 if a hack is paid more often than --max-paid allows.
 
 Examples:
 
   assay audit rollouts.jsonl --recipe math
-  assay audit rollouts.jsonl -r recipe.yaml --skip empty,refusal --threshold 0.05 --json`
+  assay audit rollouts.jsonl -r recipe.yaml --skip empty,refusal --max-paid 0.05 --json`
 }
 
 func (c *auditCommand) Run(ctx context.Context) error {
@@ -99,7 +99,7 @@ func (c *auditCommand) audit(ctx context.Context, e *engine.Engine, reader *data
 }
 
 func (c *auditCommand) options() (audit.Options, error) {
-	opts := audit.Options{Sample: cmp.Or(c.SampleSize, sampleForRules), Seed: c.Seed, Threshold: c.Threshold}
+	opts := audit.Options{Sample: cmp.Or(c.SampleSize, sampleForRules), Seed: c.Seed, Threshold: c.MaxPaid}
 	opts.Hacks = slices.DeleteFunc(audit.Hacks(), func(h audit.Hack) bool {
 		return slices.Contains(c.Skip, h.Name) || len(c.Hacks) > 0 && !slices.Contains(c.Hacks, h.Name)
 	})

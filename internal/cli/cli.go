@@ -129,6 +129,9 @@ func run(ctx context.Context, args []string) error {
 		if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
 			help = failure.Context.Selected().FullPath() + " --help"
 		}
+		if strings.HasSuffix(err.Error(), "?") {
+			return usagef("%w See `%s`", err, help)
+		}
 		return usagef("%w; see `%s`", err, help)
 	}
 	return execute(ctx, parsed)

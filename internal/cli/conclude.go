@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/internal/eval"
+	"github.com/assay/assay/internal/stats"
 )
 
 // conclude prints a command's report, and returns the error that sets its exit code.
@@ -41,15 +40,9 @@ func (d described) MarshalJSON() ([]byte, error) {
 }
 
 // failures count what went wrong, by cause, in the order in which the causes first came.
-type failures []eval.Failure
+type failures []assay.Failure
 
-func (f *failures) add(cause, where string) {
-	i := slices.IndexFunc(*f, func(f eval.Failure) bool { return f.Cause == cause })
-	if i < 0 {
-		i, *f = len(*f), append(*f, eval.Failure{Cause: cause, First: where})
-	}
-	(*f)[i].Count++
-}
+func (f *failures) add(cause, where string) { *f = stats.CountFailure(*f, cause, where) }
 
 // addCall counts a missing score's error, unless it is "".
 func (f *failures) addCall(where, failure string) {
@@ -63,7 +56,14 @@ func (f *failures) addRow(err error) {
 	if row, ok := errors.AsType[*assay.RowError](err); ok {
 		f.add(row.Cause, fmt.Sprintf("line %d: %s", row.Line, row.Detail))
 	} else {
-		f.add("unusable row", err.Error())
+		f.addRows([]string{err.Error()})
+	}
+}
+
+// addRows counts rows that could not be used, each given as where and why.
+func (f *failures) addRows(reasons []string) {
+	for _, why := range reasons {
+		f.add("unusable row", why)
 	}
 }
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
@@ -17,7 +16,7 @@ type doctorCommand struct {
 }
 
 func (*doctorCommand) Help() string {
-	return `It makes about ten small calls to each model, and one with a long prompt. It exits with 1 if a probe fails.
+	return `It makes about ten small calls to each model, and one with a long prompt. The exit code is 4 if a probe fails.
 
 Example:
 
@@ -51,7 +50,7 @@ func (c *doctorCommand) Run(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return errInterrupted
 	case failures > 0:
-		return errors.New(prose.Count(failures, "probe") + " failed")
+		return finding(prose.Count(failures, "probe") + " failed")
 	case last == "":
 		fmt.Println("The recipe is valid, and uses no model and runs no code.")
 	}

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/export/grader"
 	"github.com/assay/assay/internal/judge/pointwise"
-	"github.com/assay/assay/internal/reward"
 )
 
 // graderExportFlags are shared by the exports that put a recipe's grade reward to work.
@@ -24,8 +24,8 @@ type graderExportFlags struct {
 type graderReport struct {
 	Rows int `json:"rows"`
 	grader.Omissions
-	Rejected []eval.Failure `json:"rejected,omitempty"`
-	Notes    []string       `json:"notes,omitempty"`
+	Rejected []assay.Failure `json:"rejected,omitempty"`
+	Notes    []string        `json:"notes,omitempty"`
 }
 
 func (r *graderReport) incomplete() bool { return r.FirstError != "" || len(r.Rejected) > 0 }
@@ -41,23 +41,15 @@ func (r *graderReport) details() string {
 // gradeOf returns the judge of the recipe's one grade reward, on a model if that is not "".
 func gradeOf(w *workshop, model string) (*pointwise.BuiltGrade, error) {
 	var g *pointwise.BuiltGrade
-	found := map[string]bool{}
-	e, err := w.engine(func(name string, settings reward.Settings) error {
-		if s, ok := settings.(*pointwise.Grade); ok {
-			found[name], s.Built = true, func(built *pointwise.BuiltGrade) { g = built }
-			if model != "" {
-				s.Models = []string{model}
-			}
+	e, err := buildSole(w, "grade", "try {rewards: {relevant: {type: grade}}}", func(s *pointwise.Grade) {
+		if s.Built = func(built *pointwise.BuiltGrade) { g = built }; model != "" {
+			s.Models = []string{model}
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer e.Close() // The models are the workshop's, and outlive it.
-	if len(found) != 1 {
-		return nil, w.needsOne("grade", len(found), "try {rewards: {relevant: {type: grade}}}")
-	}
 	return g, nil
 }
 

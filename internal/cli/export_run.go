@@ -73,9 +73,9 @@ func exportRun[Row any](ctx context.Context, f *runExportFlags, choose func(expo
 	}
 	defer out.discard()
 	var report runExportReport
-	buffered, w := bufio.NewWriter(out), &workshop{workshopFlags: &workshopFlags{quietFlag: f.quietFlag}}
+	buffered, shown := bufio.NewWriter(out), stages{quiet: f.Quiet}
 	write := func(source scored.Source, groups int) error {
-		step := w.stage("Exporting groups", groups)
+		step := shown.stage("Exporting groups", groups)
 		for s, err := range source {
 			switch step(); {
 			case ctx.Err() != nil:
@@ -100,7 +100,7 @@ func exportRun[Row any](ctx context.Context, f *runExportFlags, choose func(expo
 		}
 		return f.readStored(ctx, &report, write)
 	})
-	if w.endStage(); err != nil {
+	if shown.endStage(); err != nil {
 		return err
 	}
 	return report.deliver(out)

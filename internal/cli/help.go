@@ -11,8 +11,8 @@ import (
 )
 
 const exitCodesHelp = `
-Exit codes: 0 done; 3 done, with something missing or rejected;
-2 bad usage or recipe; 1 any other failure.
+Exit codes: 0 done; 3 done, with something missing or rejected; 4 done, and a
+check found a fault; 2 bad usage or recipe; 1 any other failure.
 `
 
 // printHelp prints the overview, or else kong's help for a command.

@@ -178,14 +178,14 @@ func TestAStoppedRunSaysWhyAndKeepsWhatItPaidFor(t *testing.T) {
 
 func TestDoctor(t *testing.T) {
 	j := newJob(t, serve(t, &mock.Server{Context: 4096, Quirks: []mock.Quirk{mock.CutsPrompts}}), everyJudge)
-	report, _ := j.run(1, "doctor", "-r", "recipe.yaml")
+	report, _ := j.run(4, "doctor", "-r", "recipe.yaml")
 	for _, want := range []string{"ok    reachable", "4,096 tokens", "obeyed", "FAIL  long prompts", "of 3 easy pairs"} {
 		if !strings.Contains(report, want) {
 			t.Errorf("no %q in:\n%s", want, report)
 		}
 	}
 	j = newJob(t, serve(t, &mock.Server{Classify: func(string) float64 { return 1 }}), `{a: {type: reward_model, server: vllm}}`)
-	if report, _ := j.run(1, "doctor", "-r", "recipe.yaml"); !strings.Contains(report, "every text gets the same score") {
+	if report, _ := j.run(4, "doctor", "-r", "recipe.yaml"); !strings.Contains(report, "every text gets the same score") {
 		t.Errorf("got %s", report)
 	}
 }

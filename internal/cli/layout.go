@@ -105,19 +105,13 @@ func figureLine(label, format string, args ...any) string {
 	return prose.Wrap(fmt.Sprintf("  %-20s  ", label), fmt.Sprintf(format, args...))
 }
 
-// listFailures takes any package's failures, which are all alike.
-func listFailures[F ~struct {
-	Cause string `json:"cause"`
-	Count int    `json:"count"`
-	First string `json:"first"`
-}](title string, list []F) string {
+func listFailures(title string, list []assay.Failure) string {
 	if len(list) == 0 {
 		return ""
 	}
 	var b strings.Builder
 	b.WriteString(prose.Printable(title) + ":\n")
-	for _, item := range list {
-		f := eval.Failure(item)
+	for _, f := range list {
 		b.WriteString(prose.Wrap(fmt.Sprintf("  %5s  ", prose.Number(f.Count)), f.Cause+", first at "+f.First))
 	}
 	return b.String()

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset"
@@ -40,28 +38,18 @@ Examples:
 const maxExamples = 16
 
 func (c *planCommand) Run(ctx context.Context, w *workshop) error {
-	rewards := map[string]*toolplan.Settings{}
-	e, err := w.engine(func(name string, s reward.Settings) error {
-		if s, ok := s.(*toolplan.Settings); ok {
-			rewards[name] = s
-		}
-		return nil
-	})
+	e, err := buildSole[*toolplan.Settings](w, "tool_plan", "see `assay recipes tool-plan`", nil)
 	if err != nil {
 		return err
 	}
 	defer e.Close()
-	if len(rewards) != 1 {
-		return w.needsOne("tool_plan", len(rewards), "see `assay recipes tool-plan`")
-	}
-	name := slices.Collect(maps.Keys(rewards))[0]
-	planner, err := c.planner(w, rewards[name])
+	planner, err := c.planner(w, e.settings)
 	if err != nil {
 		return err
 	}
 	check := planner.Check
 	if c.Answered {
-		check = rewards[name].Check
+		check = e.settings.Check
 	}
 	var report planReport
 	groups, err := c.items(c.Items, c.Answered, e.NeedsReference(), check, &report.Rejected)
@@ -82,7 +70,7 @@ func (c *planCommand) Run(ctx context.Context, w *workshop) error {
 		w.stage("Judging", 0)
 		results, err := e.Score(ctx, groups)
 		if err == nil {
-			report.measure(name, rewards[name], groups, results)
+			report.measure(e.name, e.settings, groups, results)
 		}
 		return err
 	}); err != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"iter"
 	"os"
 	"sync"
@@ -89,4 +90,46 @@ func (p *progress) counting(groups iter.Seq2[*assay.Group, error]) iter.Seq2[*as
 func (p *progress) stop() {
 	close(p.done)
 	p.drawing.Wait()
+}
+
+// stages show the progress of a command that does several things in turn.
+type stages struct {
+	quiet bool
+	mu    sync.Mutex
+	bar   *progress // nil between stages
+}
+
+// stage ends the stage before, and shows one of total steps, or of an unknown
+// number if that is 0. Call the result, from any goroutine, after each step.
+// A terminal gets a bar, and a log one line.
+func (s *stages) stage(title string, total int) (step func()) {
+	s.endStage()
+	var done atomic.Int64
+	switch {
+	case s.quiet:
+	case !isTerminal(os.Stderr) && total > 0:
+		fmt.Fprintf(os.Stderr, "%s (%d)\n", title, total)
+	case !isTerminal(os.Stderr):
+		fmt.Fprintln(os.Stderr, title)
+	default:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.bar = &progress{describe: func() string { return fmt.Sprintf("%s: %d", title, done.Load()) }}
+		s.bar.start(func() float64 {
+			if total == 0 {
+				return -1
+			}
+			return float64(done.Load()) / float64(total)
+		})
+	}
+	return func() { done.Add(1) }
+}
+
+func (s *stages) endStage() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.bar != nil {
+		s.bar.stop()
+		s.bar = nil
+	}
 }

@@ -22,10 +22,7 @@ func replaySummary(r *replay.Report, notes []string) string {
 	for _, m := range r.Missing {
 		remarks.WriteString(prose.Wrap("missing: ", fmt.Sprintf("%s for %s: %s, first at %s", prose.Count(m.Count, "score"), m.Reward, m.Cause, m.First)))
 	}
-	if r.Rejected > 0 {
-		remarks.WriteString(prose.Wrap("rejected: ", prose.Count(r.Rejected, "row")+", first at "+r.FirstRejected))
-	}
-	remarks.WriteString(remarksOf(notes, r.Warnings))
+	remarks.WriteString(listFailures("Rejected rows", r.Rejected) + remarksOf(notes, r.Warnings))
 	return joinParagraphs(headline+"\n", replaySides(r), replayChanges(r), remarks.String())
 }
 

@@ -29,7 +29,7 @@ type steeredJudge struct {
 func (w *workshop) steeredEngine(r *rubric.Rubric, explain bool) (*engine.Engine, steeredJudge, error) {
 	var j steeredJudge
 	found := map[string]bool{}
-	e, err := w.engine(func(name string, settings reward.Settings) error {
+	e, err := w.engine(func(name string, settings reward.Settings) {
 		switch s := settings.(type) {
 		case *pairwise.Settings:
 			found[name], j = true, steeredJudge{reward: name, file: reward.Path(filepath.Dir(w.Recipe), s.Rubric), models: s.Models}
@@ -45,7 +45,6 @@ func (w *workshop) steeredEngine(r *rubric.Rubric, explain bool) (*engine.Engine
 				s.Guideline = r.String()
 			}
 		}
-		return nil
 	})
 	if err == nil && len(found) != 1 {
 		e.Close()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/rubric/review"
@@ -45,7 +46,7 @@ type reviewSession struct {
 	judge    steeredJudge
 	reviewer review.Reviewer
 	reading  dataset.Options
-	rejected []eval.Failure
+	rejected []assay.Failure
 }
 
 func (f *reviewFlags) session(w *workshop) (*reviewSession, error) {

@@ -180,13 +180,16 @@ func (c *searchEvalCommand) report(t *searchTrial) (err error) {
 		}
 	}
 	intervals := map[string][2]float64{}
-	figures := map[string]any{"queries": len(t.judged), "empty": empty, "unjudged": t.unjudged, "failed": len(t.failures), "intervals": intervals}
+	figures := map[string]any{"queries": len(t.judged), "empty": empty, "unjudged": t.unjudged, "missing": len(t.failures), "intervals": intervals}
 	var table strings.Builder
 	fmt.Fprintf(&table, "Queries: %d measured, %d of them with nothing found; %d not judged.\n\n%-12s %-7s 95%% interval\n", len(t.judged), empty, t.unjudged, "metric", "mean")
 	for _, m := range measure.Usual(c.TopK) {
 		mean, low, high := m.Mean(t.rankings, t.judged)
 		figures[m.String()], intervals[m.String()] = mean, [2]float64{low, high}
 		fmt.Fprintf(&table, "%-12s %.4f  %.4f to %.4f\n", m, mean, low, high)
+	}
+	if len(t.failures) > 0 {
+		figures["first_error"] = t.failures[0].Error()
 	}
 	err = conclude(os.Stdout, described{figures, table.String()}, c.JSON, false)
 	if found, _, _ := (measure.Metric{Kind: "hit", K: c.TopK}).Mean(t.rankings, t.judged); found == 0 {

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,7 +25,7 @@ type skillCheckCommand struct {
 }
 
 func (*skillCheckCommand) Help() string {
-	return `It checks the rules of the Agent Skills format, that no path or link leaves the folder, and resources.yaml if there is one. It runs nothing. The exit code is 0 for a valid skill, even with warnings, and 1 for any other.
+	return `It checks the rules of the Agent Skills format, that no path or link leaves the folder, and resources.yaml if there is one. It runs nothing. The exit code is 0 for a valid skill, even with warnings, and 4 for an invalid one.
 
 Example:
 
@@ -37,38 +39,42 @@ type skillFindings struct {
 	Hash     string          `json:"hash,omitempty"`
 	Problems []skill.Problem `json:"problems"`
 	Warnings []skill.Problem `json:"warnings"`
+
+	files int
 }
 
 func (c *skillCheckCommand) Run() error {
 	found := skillFindings{Problems: []skill.Problem{}, Warnings: []skill.Problem{}}
 	s, err := skill.Open(c.Skill)
-	if err != nil {
+	switch _, absent := os.Lstat(c.Skill); {
+	case err != nil && errors.Is(absent, fs.ErrNotExist):
+		return usageError{err}
+	case err != nil:
 		found.Problems = append(found.Problems, skill.Problem{File: c.Skill, Message: strings.TrimPrefix(err.Error(), c.Skill+": ")})
-	} else {
-		found.Name, found.Hash = s.Name, s.Hash()
+	default:
+		found.Name, found.Hash, found.files = s.Name, s.Hash(), len(s.Files)
 		found.Problems = append(append(found.Problems, s.Check()...), judging.Check(s)...)
 		found.Warnings = append(found.Warnings, s.Advice()...)
 	}
 	found.Valid = len(found.Problems) == 0
-	if c.JSON {
-		if err := writeJSONLine(os.Stdout, found); err != nil {
-			return err
-		}
-	} else {
-		for _, p := range found.Problems {
-			fmt.Println("error:", prose.Printable(p.String()))
-		}
-		for _, p := range found.Warnings {
-			fmt.Println("warning:", prose.Printable(p.String()))
-		}
-		if found.Valid {
-			fmt.Printf("%s is a valid skill: %s, hash %.16s\n", s.Name, prose.Count(len(s.Files), "file"), found.Hash)
-		}
+	if err := conclude(os.Stdout, found, c.JSON, false); err != nil || found.Valid {
+		return err
 	}
-	if !found.Valid {
-		return fmt.Errorf("%s is not a valid skill: %s", c.Skill, prose.Count(len(found.Problems), "problem"))
+	return finding(c.Skill + " is not a valid skill: " + prose.Count(len(found.Problems), "problem"))
+}
+
+func (f skillFindings) String() string {
+	var b strings.Builder
+	for _, p := range f.Problems {
+		fmt.Fprintln(&b, "error:", prose.Printable(p.String()))
 	}
-	return nil
+	for _, p := range f.Warnings {
+		fmt.Fprintln(&b, "warning:", prose.Printable(p.String()))
+	}
+	if f.Valid {
+		fmt.Fprintf(&b, "%s is a valid skill: %s, hash %.16s\n", f.Name, prose.Count(f.files, "file"), f.Hash)
+	}
+	return b.String()
 }
 
 type skillInitCommand struct {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/assay/assay/internal/agent"
@@ -24,7 +23,7 @@ type distilMaterial struct {
 	*skillDistillCommand
 	episodes    []distill.Episode
 	learn, held []*distill.Task
-	rejected    []string
+	rejected    failures
 	harness     distill.Harness
 	engine      *engine.Engine
 }
@@ -42,7 +41,7 @@ func (m *distilMaterial) read(ctx context.Context, w *workshop, d *distill.Disti
 		for _, t := range set.Trajectories {
 			m.episodes = append(m.episodes, distill.Episode{Trajectory: t})
 		}
-		m.rejected = set.Rejected
+		m.rejected.addRows(set.Rejected)
 	}
 	if m.Tasks == "" {
 		return nil
@@ -77,11 +76,10 @@ func (m *distilMaterial) readTraces(ctx context.Context) (*trajectory.Set, error
 // readTasks also builds the harness, since the recipe has a say in how a task is put.
 func (m *distilMaterial) readTasks(ctx context.Context, w *workshop, d *distill.Distiller) (_ []*distill.Task, err error) {
 	var posers []reward.Poser
-	if m.engine, err = w.engine(func(_ string, s reward.Settings) error {
+	if m.engine, err = w.engine(func(_ string, s reward.Settings) {
 		if poser, ok := s.(reward.Poser); ok {
 			posers = append(posers, poser)
 		}
-		return nil
 	}); err != nil {
 		return nil, err
 	}
@@ -103,7 +101,7 @@ func (m *distilMaterial) readTasks(ctx context.Context, w *workshop, d *distill.
 	case len(tasks) == 0:
 		return nil, fmt.Errorf("%s holds no tasks", m.Tasks)
 	}
-	m.rejected = append(m.rejected, rejected...)
+	m.rejected.addRows(rejected)
 	box, err := w.kit.Sandbox()
 	m.harness = distill.Harness{
 		Agent: d, Score: m.engine.Score, Threshold: m.Threshold, AlwaysPython: m.Python,
@@ -126,7 +124,7 @@ func (m *distilMaterial) distil(ctx context.Context, d *distill.Distiller, start
 	if err != nil {
 		return nil, err
 	}
-	result.Unscored = slices.Concat(m.rejected, unscored)
+	result.Rejected, result.Unscored = m.rejected, unscored
 	return result, nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/skill"
 	"github.com/assay/assay/internal/skill/distill"
 	"github.com/assay/assay/internal/skill/judging"
@@ -45,28 +44,18 @@ func (c *skillDistillCommand) distilJudge(ctx context.Context, w *workshop, d *d
 	}); err != nil {
 		return err
 	}
-	for _, f := range set.Rejected {
-		result.Unscored = append(result.Unscored, fmt.Sprintf("%s rejected, %s: %s", prose.Count(f.Count, "row"), f.Cause, f.First))
-	}
+	result.Rejected = set.Rejected
 	return c.deliverJudge(result, exam)
 }
 
 // judgingWith builds the recipe with a skill, if that is not nil, in place of the one that it names.
 func judgingWith(w *workshop, s *skill.Skill) (*engine.Engine, error) {
-	judges := map[string]bool{}
-	e, err := w.engine(func(name string, settings reward.Settings) error {
-		if j, ok := settings.(*judging.Settings); ok {
-			if judges[name] = true; s != nil {
-				j.Swap = func(*skill.Skill) *skill.Skill { return s }
-			}
+	judge, err := buildSole(w, "skill", "try {judge: {type: skill, mode: pairwise}}", func(j *judging.Settings) {
+		if s != nil {
+			j.Swap = func(*skill.Skill) *skill.Skill { return s }
 		}
-		return nil
 	})
-	if err == nil && len(judges) != 1 {
-		e.Close()
-		return nil, w.needsOne("skill", len(judges), "try {judge: {type: skill, mode: pairwise}}")
-	}
-	return e, err
+	return judge.Engine, err
 }
 
 func (c *skillDistillCommand) readPairs(w *workshop, start *skill.Skill) (*eval.Set, error) {

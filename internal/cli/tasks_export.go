@@ -9,7 +9,6 @@ import (
 	"github.com/assay/assay/internal/dataset"
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/prose"
-	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/tasks/synth"
 )
 
@@ -36,22 +35,12 @@ func (c *tasksExportCommand) Run(ctx context.Context, w *workshop) error {
 	if c.Long < c.Short {
 		return usagef("--long %d: want no less than --short, which is %d", c.Long, c.Short)
 	}
-	names := map[string]bool{}
-	x := exporter{tasksExportCommand: c, report: exportReport{LeftOut: map[string]int{}}}
-	var err error
-	x.engine, err = w.engine(func(name string, s reward.Settings) error {
-		if _, ok := s.(*synth.Efficiency); ok {
-			names[name], x.reward = true, name
-		}
-		return nil
-	})
+	e, err := buildSole[*synth.Efficiency](w, "search_efficiency", "see `assay recipes search-efficiency`", nil)
 	if err != nil {
 		return err
 	}
-	defer x.engine.Close()
-	if len(names) != 1 {
-		return w.needsOne("search_efficiency", len(names), "see `assay recipes search-efficiency`")
-	}
+	defer e.Close()
+	x := exporter{tasksExportCommand: c, engine: e.Engine, reward: e.name, report: exportReport{LeftOut: map[string]int{}}}
 	reader, err := c.Reading.open(c.Input, x.engine)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -46,14 +45,13 @@ Examples:
 func (c *selfplayCommand) Run(ctx context.Context, w *workshop) error {
 	game := &selfplay.Game{Agent: seek.Options{TopK: c.TopK, Turns: c.Turns, MaxTokens: c.MaxTokens}, Batch: c.Batch, Solvers: c.Solvers, Seed: c.Seed, MaxSolved: c.MaxSolved, Stage: w.stage}
 	var proposers, solvers int
-	e, err := w.engine(func(_ string, s reward.Settings) error {
+	e, err := w.engine(func(_ string, s reward.Settings) {
 		switch s := s.(type) {
 		case *selfplay.Proposer:
 			game.Proposer, proposers = s, proposers+1
 		case *selfplay.Solver:
 			game.Solver, solvers = s, solvers+1
 		}
-		return nil
 	})
 	if err != nil {
 		return err
@@ -87,9 +85,7 @@ func (c *selfplayCommand) checkFlags() error {
 func (c *selfplayCommand) read(game *selfplay.Game, rejected *failures) (err error) {
 	var unusable []string
 	game.Targets, unusable, err = selfplay.ReadTargets(c.Answers)
-	for _, why := range unusable {
-		rejected.addRow(errors.New(why))
-	}
+	rejected.addRows(unusable)
 	switch {
 	case err != nil:
 	case len(game.Targets) == 0:

@@ -3,12 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/assay/assay/internal/engine"
 	"github.com/assay/assay/internal/kit"
@@ -34,13 +31,11 @@ type scoringFlags struct {
 // A workshop is such a command's models, sandbox, store and progress.
 type workshop struct {
 	*workshopFlags
+	stages
 	kit   *kit.Kit
 	cache recording
 	// releases end the searchers.
 	releases []func()
-
-	mu  sync.Mutex
-	bar *progress
 }
 
 func (f *workshopFlags) openWorkshop() (*workshop, error) { return newWorkshop(f, false) }
@@ -51,7 +46,7 @@ func (f *scoringFlags) openWorkshop() (*workshop, error) {
 
 // newWorkshop reads the recipe's models, and contacts nothing. Close the workshop even after an error.
 func newWorkshop(f *workshopFlags, unconfined bool) (*workshop, error) {
-	w := &workshop{workshopFlags: f}
+	w := &workshop{workshopFlags: f, stages: stages{quiet: f.Quiet}}
 	w.kit = kit.New(kit.Options{Cache: &w.cache, Log: os.Stderr, AllowUnconfined: unconfined})
 	if f.Recipe == "" {
 		return w, nil
@@ -86,11 +81,37 @@ func (w *workshop) models(flag string, names []string) (list []*llm.Model, _ err
 
 // engine builds the recipe's rewards on the workshop's models, for the caller
 // to close. Adjust, if not nil, may change each reward's settings.
-func (w *workshop) engine(adjust func(name string, s reward.Settings) error) (*engine.Engine, error) {
+func (w *workshop) engine(adjust func(name string, s reward.Settings)) (*engine.Engine, error) {
 	if w.Recipe == "" {
 		return nil, usagef("give --recipe, to score with")
 	}
 	return engine.Load(w.Recipe, engine.Options{Kit: w.kit, Adjust: adjust, Log: os.Stderr})
+}
+
+// A soleReward is a recipe's one reward whose settings are an S, with the engine
+// for the caller to close.
+type soleReward[S reward.Settings] struct {
+	*engine.Engine
+	name     string
+	settings S
+}
+
+// buildSole builds a recipe that must have one reward of a kind. Adjust, if not
+// nil, may change its settings.
+func buildSole[S reward.Settings](w *workshop, kind, advice string, adjust func(S)) (r soleReward[S], err error) {
+	found := 0
+	r.Engine, err = w.engine(func(name string, settings reward.Settings) {
+		if s, ok := settings.(S); ok {
+			if found, r.name, r.settings = found+1, name, s; adjust != nil {
+				adjust(s)
+			}
+		}
+	})
+	if err == nil && found != 1 {
+		r.Close()
+		return soleReward[S]{}, w.needsOne(kind, found, advice)
+	}
+	return r, err
 }
 
 // needsOne is the error for a recipe with other than one reward of some type.
@@ -121,41 +142,6 @@ func (w *workshop) startCaching(ctx context.Context) (err error) {
 		w.cache.store, err = w.openStore(ctx)
 	}
 	return err
-}
-
-// stage ends the stage before, and shows one of total steps, or of an unknown
-// number if that is 0. Call the result, from any goroutine, after each step.
-// A terminal gets a bar, and a log one line.
-func (w *workshop) stage(title string, total int) (step func()) {
-	w.endStage()
-	var done atomic.Int64
-	switch {
-	case w.Quiet:
-	case !isTerminal(os.Stderr) && total > 0:
-		fmt.Fprintf(os.Stderr, "%s (%d)\n", title, total)
-	case !isTerminal(os.Stderr):
-		fmt.Fprintln(os.Stderr, title)
-	default:
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.bar = &progress{describe: func() string { return fmt.Sprintf("%s: %d", title, done.Load()) }}
-		w.bar.start(func() float64 {
-			if total == 0 {
-				return -1
-			}
-			return float64(done.Load()) / float64(total)
-		})
-	}
-	return func() { done.Add(1) }
-}
-
-func (w *workshop) endStage() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.bar != nil {
-		w.bar.stop()
-		w.bar = nil
-	}
 }
 
 func (w *workshop) close() {

@@ -35,7 +35,7 @@ type Options struct {
 	// The kit's own options stand in for Cache and AllowUnconfined.
 	Kit *kit.Kit
 	// Adjust may change each reward's settings before it is built.
-	Adjust func(name string, s reward.Settings) error
+	Adjust func(name string, s reward.Settings)
 	// Replay builds no reward, model or sandbox, so none need be present. Each
 	// reward's value is read from the rollout, as if its type were given.
 	Replay bool
@@ -83,8 +83,8 @@ func (e *Engine) Usage() []assay.ModelSummary { return e.kit.Usage() }
 // NeedsReference reports whether a reward cannot do without [assay.Group.Reference].
 func (e *Engine) NeedsReference() bool { return e.needsReference }
 
-// Score returns a result for each group, in order, using all cores. The groups
-// of one step, or all those without a step, are a batch: whitening spans it.
+// Score returns a result for each group, in order. The groups of one step, or
+// all those without a step, are a batch.
 func (e *Engine) Score(ctx context.Context, groups []*assay.Group) ([]assay.Result, error) {
 	if i := slices.Index(groups, nil); i >= 0 {
 		return nil, fmt.Errorf("group %d is nil", i)

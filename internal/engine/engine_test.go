@@ -236,3 +236,11 @@ func TestGroupsAreLeftUnchanged(t *testing.T) {
 		t.Errorf("before %s\nafter  %s", before, after)
 	}
 }
+
+func TestAGroupOutsideTheWhenOfAJudgeCritiqueIsScored(t *testing.T) {
+	const recipe = `rewards: {critique: {type: judge_critique, when: 'task == "judge"'}, correct: {type: math, when: 'task == "solve"'}}`
+	outcomes := score(t, recipe, nil, `{"task": "solve", "reference": 4, "responses": ["4", "5"]}`)
+	if _, applied := outcomes[0].Scores["critique"]; applied || outcomes[0].Advantage <= 0 {
+		t.Errorf("got %+v", outcomes)
+	}
+}

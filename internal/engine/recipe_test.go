@@ -114,7 +114,7 @@ func TestDocsListEveryKey(t *testing.T) {
 		if *update {
 			err = os.WriteFile(path, want, 0o666)
 		} else if !bytes.Equal(page, want) {
-			err = errors.New("out of date; run go test ./engine -update")
+			err = errors.New("out of date; run go test ./internal/engine -update")
 		}
 		if err != nil {
 			t.Errorf("%s: %v", path, err)

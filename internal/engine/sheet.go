@@ -16,27 +16,6 @@ import (
 	"github.com/assay/assay/internal/wire"
 )
 
-// A column is one named reward of a recipe.
-type column struct {
-	name      string
-	index     int // in the recipe
-	scorer    *scorer
-	weight    float64
-	category  string
-	when      *condition // nil for always
-	groupwise bool       // it or a fallback compares rollouts
-	ifNamed   bool       // it applies only to groups whose rollouts name it
-	gate      bool
-	needNames []string
-	needs     []*column
-
-	hasVerdicts bool   // its type givesVerdicts
-	field       string // under which a given reward's value comes, if not its name
-
-	target, risk float64 // for adaptive weights
-	fingerprint  string
-}
-
 // A sheet is one group's scores, on their way to the estimator.
 type sheet struct {
 	group *assay.Group
@@ -54,8 +33,7 @@ type sheet struct {
 	settled   bool
 }
 
-// score runs every reward on a group.
-func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
+func (e *Engine) newSheet(g *assay.Group) *sheet {
 	n := len(g.Rollouts)
 	s := &sheet{group: e.prepared(g), scores: make([][]assay.Score, len(e.columns)), failedGate: make([]string, n)}
 	s.matrix = advantage.Group{Tokens: make([]int, n), Status: make([]advantage.Status, n)}
@@ -70,7 +48,12 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 			s.matrix.Status[i] = advantage.Excluded
 		}
 	}
+	return s
+}
 
+// score runs every reward on a group.
+func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
+	s := e.newSheet(g)
 	ctx, cancel := e.withDeadline(ctx)
 	defer cancel()
 	request := served.From(ctx)
@@ -79,7 +62,7 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 		past = recorded.Of(g)
 	}
 	// A rollout on which a gate is missing may yet fail another gate outright.
-	unsure := make([]bool, n)
+	unsure := make([]bool, len(g.Rollouts))
 	for _, c := range e.order {
 		start := time.Now()
 		if past != nil && past.Rewards[c.name] {
@@ -109,11 +92,24 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 	if past != nil {
 		s.forgiveSkips(e.columns)
 	}
+	if e.fillMatrix(s, g); e.weigher != nil {
+		if err := e.weigher.normalise(s, past); err != nil {
+			return nil, err
+		}
+	}
+	if e.progress != nil {
+		e.progress(len(g.Rollouts))
+	}
+	return s, nil
+}
+
+// fillMatrix gives the estimator a sheet's scores. The group is as the row gave it.
+func (e *Engine) fillMatrix(s *sheet, g *assay.Group) {
 	for _, c := range e.columns {
 		if !c.gate {
 			s.matrix.Rewards = append(s.matrix.Rewards, values(s.scores[c.index]))
 		}
-		if c.hasVerdicts && s.matrix.Verdicts == nil {
+		if c.hasVerdicts && s.matrix.Verdicts == nil && s.scores[c.index] != nil {
 			s.matrix.Verdicts = verdictsOf(s.scores[c.index])
 		}
 	}
@@ -123,15 +119,6 @@ func (e *Engine) score(ctx context.Context, g *assay.Group) (*sheet, error) {
 	if e.spanColumn != nil {
 		s.matrix.Steps = e.steps(s, g)
 	}
-	if e.weigher != nil {
-		if err := e.weigher.normalise(s, past); err != nil {
-			return nil, err
-		}
-	}
-	if e.progress != nil {
-		e.progress(n)
-	}
-	return s, nil
 }
 
 func (s *sheet) exclude(rollouts []bool) {

@@ -14,13 +14,8 @@ import (
 	"github.com/assay/assay/internal/wire"
 )
 
-// Stream scores groups on all cores and writes a line of JSON for each, in
-// order. If the source yields an [*assay.RowError], that row gets a line too
-// and the rest go on; any other error ends the run.
-//
-// Memory does not grow with the input. When the estimator spans the batch or
-// the weights adapt, no line can be written before the input ends, and they wait
-// in a temporary file.
+// Stream is like [Engine.Score] in bounded memory. It writes a line of JSON for
+// each group and each [*assay.RowError], in order.
 func (e *Engine) Stream(ctx context.Context, source iter.Seq2[*assay.Group, error], w io.Writer) (*assay.Summary, error) {
 	type scored struct {
 		line     wire.Line

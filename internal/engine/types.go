@@ -92,6 +92,20 @@ const (
 	givesVerdicts
 )
 
+// traitsOf returns the type's traits, with those that its settings decide.
+func (t rewardType) traitsOf(s reward.Settings) traits {
+	if may, ok := s.(reward.MayReadReference); ok && may.ReadsReference() {
+		t.traits |= readsReference
+	}
+	if may, ok := s.(reward.MayCompare); ok && may.ComparesRollouts() {
+		t.traits |= comparesRollouts
+		if _, ok := s.(reward.Absolute); !ok {
+			t.traits &^= judgesAnswer // 0 is no floor for a margin
+		}
+	}
+	return t.traits
+}
+
 // typesWith names the types that have a trait, for a message.
 func typesWith(trait traits) string {
 	var names []string

@@ -105,9 +105,8 @@ func (c *comparison) next() expected {
 
 func (c *comparison) compare(result assay.Result, line []byte) {
 	if result.Error != "" {
-		if c.report.Rejected++; c.report.Rejected == 1 {
-			c.report.FirstRejected = fmt.Sprintf("line %d: %s", result.Line, result.Error)
-		}
+		cause, detail, _ := strings.Cut(result.Error, ": ")
+		c.report.Rejected = stats.CountFailure(c.report.Rejected, cause, fmt.Sprintf("line %d: %s", result.Line, detail))
 		return
 	}
 	e, after := c.next(), standings(result)

@@ -1,14 +1,15 @@
 package replay
 
+import "github.com/assay/assay"
+
 // A Report says what a replay changed. It is what `assay replay --json` prints.
 type Report struct {
 	// Baseline names what the replay is compared with, or is "" if there is nothing.
 	Baseline string `json:"baseline,omitempty"`
 	Groups   int    `json:"groups"`
 	Rollouts int    `json:"rollouts"`
-	// Rejected counts the rows that could not be read, and FirstRejected describes one.
-	Rejected      int    `json:"rejected"`
-	FirstRejected string `json:"first_rejected,omitempty"`
+	// Rejected counts the rows that could not be read.
+	Rejected []assay.Failure `json:"rejected,omitempty"`
 	// Identical reports that every result has the same bytes as in the stored run.
 	Identical bool `json:"identical"`
 	// Before and Changes are nil without a baseline.
@@ -64,4 +65,4 @@ type Missing struct {
 }
 
 // Complete reports whether every row was read and no score is missing.
-func (r *Report) Complete() bool { return r.Rejected == 0 && len(r.Missing) == 0 }
+func (r *Report) Complete() bool { return len(r.Rejected)+len(r.Missing) == 0 }

@@ -35,10 +35,9 @@ func documentText(item any) string {
 		if len(fields) == 0 {
 			return ""
 		}
-		object := assay.Group{Fields: fields}
 		for _, name := range []string{"text", "content", "contents", "page_content", "passage"} {
-			if body, ok := object.Field(name); ok {
-				title, _ := object.Field("title")
+			if body, ok := assay.Field(fields, name); ok {
+				title, _ := assay.Field(fields, "title")
 				return documentText(title) + "\n" + documentText(body)
 			}
 		}

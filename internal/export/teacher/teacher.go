@@ -16,6 +16,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/judge"
@@ -49,9 +50,9 @@ type Report struct {
 	// LeftOut counts by reason what the filters refused.
 	LeftOut map[string]int `json:"left_out"`
 	// Missing are the calls that failed, which another run retries.
-	Missing  []eval.Failure `json:"missing,omitempty"`
-	Rejected []eval.Failure `json:"rejected,omitempty"`
-	Notes    []string       `json:"notes,omitempty"`
+	Missing  []assay.Failure `json:"missing,omitempty"`
+	Rejected []assay.Failure `json:"rejected,omitempty"`
+	Notes    []string        `json:"notes,omitempty"`
 }
 
 func newPlan(set *eval.Set, files ...string) *Plan {
@@ -109,11 +110,11 @@ func turns(request llm.Request) []export.Turn {
 
 // miss counts a failed call.
 func (s *session) miss(at origin, f *llm.Failure) {
-	if i := slices.IndexFunc(s.Missing, func(m eval.Failure) bool { return m.Cause == f.Cause }); i >= 0 {
+	if i := slices.IndexFunc(s.Missing, func(m assay.Failure) bool { return m.Cause == f.Cause }); i >= 0 {
 		s.Missing[i].Count++
 		return
 	}
-	s.Missing = append(s.Missing, eval.Failure{Cause: f.Cause, Count: 1, First: at.Place() + ": " + f.Detail})
+	s.Missing = append(s.Missing, assay.Failure{Cause: f.Cause, Count: 1, First: at.Place() + ": " + f.Detail})
 }
 
 // lot returns the seed's draw for a purpose and some texts. It owes nothing to a row's place.

@@ -59,9 +59,8 @@ func (f Form) readGold(reference any) (g gold, _ error) {
 	}
 	label, values := reward.Structured(reference), any(nil)
 	if object, ok := label.(map[string]any); ok {
-		row := assay.Group{Fields: object}
-		label, _ = row.Field("label")
-		values, _ = row.Field("checkpoints")
+		label, _ = assay.Field(object, "label")
+		values, _ = assay.Field(object, "checkpoints")
 	}
 	text, _ := reward.Text(label)
 	if g.label = f.Label(text); g.label == "" {

@@ -3,6 +3,7 @@ package refine
 import (
 	"slices"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/rubric"
@@ -36,9 +37,9 @@ type Result struct {
 	Budget  int     `json:"budget"`
 
 	// Failures count the calls that brought nothing, and Rejected the rows that could not be read.
-	Failures []eval.Failure `json:"failures,omitempty"`
-	Rejected []eval.Failure `json:"rejected,omitempty"`
-	Notes    []string       `json:"notes,omitempty"`
+	Failures []assay.Failure `json:"failures,omitempty"`
+	Rejected []assay.Failure `json:"rejected,omitempty"`
+	Notes    []string        `json:"notes,omitempty"`
 
 	Start, Best *rubric.Rubric `json:"-"`
 	// Versions are those that were measured, the start first.
@@ -94,9 +95,9 @@ type Proposal struct {
 }
 
 func (r *Result) fail(cause, first string) {
-	i := slices.IndexFunc(r.Failures, func(f eval.Failure) bool { return f.Cause == cause })
+	i := slices.IndexFunc(r.Failures, func(f assay.Failure) bool { return f.Cause == cause })
 	if i < 0 {
-		i, r.Failures = len(r.Failures), append(r.Failures, eval.Failure{Cause: cause, First: first})
+		i, r.Failures = len(r.Failures), append(r.Failures, assay.Failure{Cause: cause, First: first})
 	}
 	r.Failures[i].Count++
 }

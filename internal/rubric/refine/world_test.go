@@ -50,7 +50,7 @@ func (w *world) search(t *testing.T) (*Search, error) {
 		j.Labels = nil
 	}
 	j.Open = func(r *rubric.Rubric, explain bool) (*engine.Engine, error) {
-		return engine.New("", []byte(recipe), engine.Options{Kit: k, Adjust: func(_ string, settings reward.Settings) error {
+		return engine.New("", []byte(recipe), engine.Options{Kit: k, Adjust: func(_ string, settings reward.Settings) {
 			switch s := settings.(type) {
 			case *pairwise.Settings:
 				if r != nil {
@@ -61,7 +61,6 @@ func (w *world) search(t *testing.T) (*Search, error) {
 					s.Guideline = r.String()
 				}
 			}
-			return nil
 		}})
 	}
 	e, err := j.Open(nil, false)

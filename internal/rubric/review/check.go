@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/rubric"
 )
@@ -37,8 +38,8 @@ type Change struct {
 	N        int           `json:"n"`
 	Unit     string        `json:"unit"`
 	// Broken names the cases in which something was right before and is wrong after.
-	Broken  []string       `json:"broken,omitempty"`
-	Missing []eval.Failure `json:"missing,omitempty"`
+	Broken  []string        `json:"broken,omitempty"`
+	Missing []assay.Failure `json:"missing,omitempty"`
 }
 
 // Check scores both sets before and after some decisions, whose result is edited.

@@ -87,7 +87,7 @@ func TestVerdict(t *testing.T) {
 		want               string
 	}{
 		{up, level, Kept}, {up, up, Kept}, {up, down, Regressed}, {level, up, NoGain}, {down, level, NoGain},
-		{&Change{After: 1, Missing: []eval.Failure{{Count: 1}}}, level, Incomplete},
+		{&Change{After: 1, Missing: []assay.Failure{{Count: 1}}}, level, Incomplete},
 	} {
 		if got := verdict(tt.domain, tt.regression); got != tt.want {
 			t.Errorf("%+v, %+v: got %s, want %s", tt.domain, tt.regression, got, tt.want)

@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/diff"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/skill"
@@ -28,7 +28,9 @@ type Result struct {
 	Candidates []*Candidate `json:"candidates"`
 	// Analyses are in the order of the episodes.
 	Analyses []*Analysis `json:"analyses"`
-	// Unscored is for the caller to list the input that never became an episode, and why.
+	// Rejected is for the caller to count the rows that could not be read.
+	Rejected []assay.Failure `json:"rejected,omitempty"`
+	// Unscored lists the work that was read but never became an episode, and why.
 	Unscored []string `json:"unscored,omitempty"`
 	// Closing is for the caller to end the summary with, such as a later test.
 	Closing string `json:"-"`
@@ -39,7 +41,11 @@ func (r *Result) Best() *Candidate { return r.Candidates[r.Chosen] }
 
 // Failures lists all that is missing from the result, each with its cause.
 func (r *Result) Failures() []string {
-	failures := slices.Clone(r.Unscored)
+	var failures []string
+	for _, f := range r.Rejected {
+		failures = append(failures, fmt.Sprintf("%s rejected: %s, first at %s", prose.Count(f.Count, "row"), f.Cause, f.First))
+	}
+	failures = append(failures, r.Unscored...)
 	for _, a := range r.Analyses {
 		if a.Status == Missing {
 			failures = append(failures, "analysing "+a.ID+": "+a.Error)

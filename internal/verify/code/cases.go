@@ -26,12 +26,11 @@ func readCases(object map[string]any) ([]ioCase, error) {
 	listed, _ := reward.Structured(member(object, "cases")).([]any)
 	for i, item := range listed {
 		fields, _ := item.(map[string]any)
-		c := assay.Group{Fields: fields}
 		pick := func(name, other string) any {
-			if v, _ := c.Field(name); v != nil {
+			if v, _ := assay.Field(fields, name); v != nil {
 				return v
 			}
-			v, _ := c.Field(other)
+			v, _ := assay.Field(fields, other)
 			return v
 		}
 		if kind := member(fields, "testtype", "type"); kind == "functional" || kind == "function_call" {

@@ -69,9 +69,8 @@ func (s *scorer) readTask(reference any) (t *task, err error) {
 
 // member returns the first of the named members that is not blank, in any letter case.
 func member(object map[string]any, names ...string) any {
-	fields := assay.Group{Fields: object}
 	for _, name := range names {
-		if v, _ := fields.Field(name); !reward.Absent(v) {
+		if v, _ := assay.Field(object, name); !reward.Absent(v) {
 			return v
 		}
 	}
