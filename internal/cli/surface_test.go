@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"slices"
@@ -205,20 +204,11 @@ func TestDocsListEveryCommand(t *testing.T) {
 	}
 }
 
-func TestDocsAndHelpUseOnlyFlagsThatExist(t *testing.T) {
+// The commands in the docs are run by internal/manual.
+func TestHelpUsesOnlyFlagsThatExist(t *testing.T) {
 	root, texts := rootOf(t), map[string]string{}
 	for _, command := range root.Leaves(false) {
 		texts["the help of "+command.Path()] = command.Detail + "\n" + command.Parent.Detail
-	}
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*/README.md"} {
-		paths, _ := filepath.Glob("../../" + pattern)
-		for _, path := range paths {
-			page, err := os.ReadFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			texts[path] = string(page)
-		}
 	}
 	use := regexp.MustCompile("(?m)(?:^ *|`|/|[|&] )assay +([a-z][^\n`|&#;]*)")
 	for place, text := range texts {
