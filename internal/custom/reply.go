@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/reward"
 )
 
@@ -33,7 +32,7 @@ func readScores(reply any, path string, n int) ([]assay.Score, error) {
 		case v == nil:
 			scores[i] = assay.Missing("no value", "the server answered null")
 		case !ok:
-			return nil, fmt.Errorf("%s is no number; give the number's path in score", excerpt(v))
+			return nil, fmt.Errorf("%s is no number; give the number's path in score", reward.Show(v))
 		case math.IsNaN(x) || math.IsInf(x, 0):
 			scores[i] = assay.Missing("not a number", fmt.Sprintf("the server answered %v", x))
 		default:
@@ -41,13 +40,11 @@ func readScores(reply any, path string, n int) ([]assay.Score, error) {
 		}
 		scores[i].Evidence = assay.Evidence{"reason": "the server's reply"}
 		if _, isObject := reply.(map[string]any); isObject && n == 1 {
-			scores[i].Evidence["reply"] = excerpt(reply)
+			scores[i].Evidence["reply"] = reward.Show(reply)
 		}
 	}
 	return scores, nil
 }
-
-func excerpt(v any) string { return reward.Excerpt(string(jsonx.Append(nil, v))) }
 
 func locate(reply any, path string) (any, error) {
 	if path != "" {

@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/slots"
 )
@@ -58,6 +59,9 @@ func Late() assay.Score { return assay.Score{Error: slots.ErrLate.Error()} }
 
 // Excerpt shortens text for use as evidence or in an error.
 func Excerpt(text string) string { return prose.Shorten(text, 240) }
+
+// Show is [Excerpt] for any value, which it writes as JSON.
+func Show(v any) string { return Excerpt(string(jsonx.Append(nil, v))) }
 
 // EachOnce scores a group in which rollouts may ask for the same work, such as
 // running one program. Read returns a rollout's work, or else the zero W and its

@@ -84,7 +84,7 @@ func (c *Choice) readReference(g *assay.Group) (q question, want letters, err er
 		want |= more
 	}
 	if want == 0 {
-		return nil, 0, reward.BadReference(`found %s, want a letter or {"answer": "C", "options": […]}`, show(g.Reference))
+		return nil, 0, reward.BadReference(`found %s, want a letter or {"answer": "C", "options": […]}`, reward.Show(g.Reference))
 	}
 	return q, want, nil
 }
@@ -111,9 +111,9 @@ func (c *Choice) readAnswer(q question, answer string) (letters, error) {
 	case numeric:
 		return 0, reward.BadReference("%s could count options from 0 or from 1; set index_base", reward.Excerpt(answer))
 	case len(q) == 0:
-		return 0, reward.BadReference("%s is not a letter, and the row has no options to look it up in", show(answer))
+		return 0, reward.BadReference("%s is not a letter, and the row has no options to look it up in", reward.Show(answer))
 	}
-	return 0, reward.BadReference("%s is neither the letter nor the text of exactly one of the %d options", show(answer), len(q))
+	return 0, reward.BadReference("%s is neither the letter nor the text of exactly one of the %d options", reward.Show(answer), len(q))
 }
 
 // readOptions reads a list of texts, an object from letter to text, or the
@@ -131,7 +131,7 @@ func readOptions(options any) (question, error) {
 		q[i], ok = reward.Text(list[i])
 	}
 	if !ok || len(q) > alphabet {
-		return nil, reward.BadReference("found the options %s, want a list of up to %d texts", show(options), alphabet)
+		return nil, reward.BadReference("found the options %s, want a list of up to %d texts", reward.Show(options), alphabet)
 	}
 	labelled := true
 	for i := range q {

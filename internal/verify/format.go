@@ -48,7 +48,7 @@ func (f *Format) New(reward.Env) (assay.Scorer, error) {
 		}
 		score, err := f.scorer(names)
 		if err != nil {
-			return nil, reward.BadReference("tags %s: %v", show(object["tags"]), err)
+			return nil, reward.BadReference("tags %s: %v", reward.Show(object["tags"]), err)
 		}
 		return score, nil
 	}), nil

@@ -84,7 +84,7 @@ func (s *given) unreadable(r *assay.Rollout) any {
 }
 
 func (s *given) notANumber(field any) assay.Score {
-	return assay.Missing("not a number", s.name+" is "+show(field))
+	return assay.Missing("not a number", s.name+" is "+reward.Show(field))
 }
 
 // column returns the row's list of values. It is empty, not nil, without one.

@@ -78,7 +78,7 @@ func readSchema(schema any) (map[string]any, error) {
 	// Any object is a valid schema, so an example answer or a wrapper around the
 	// real schema would otherwise pass every response.
 	if !ok || len(document) > 0 && firstOf(document, constraints...) == nil {
-		return nil, fmt.Errorf(`found %s, want a JSON Schema such as {"type": "object"}, or {} for any JSON`, show(schema))
+		return nil, fmt.Errorf(`found %s, want a JSON Schema such as {"type": "object"}, or {} for any JSON`, reward.Show(schema))
 	}
 	values := 0
 	if anyValue(document, func(any) bool { values++; return values > maxSchemaValues }) {

@@ -85,7 +85,7 @@ func (x *Regex) readReference(reference any) (string, error) {
 	}
 	text, ok := reward.Text(reference)
 	if !ok {
-		return "", reward.BadReference("found %s, want text or a number", show(reference))
+		return "", reward.BadReference("found %s, want text or a number", reward.Show(reference))
 	}
 	return strings.TrimSpace(text), nil
 }

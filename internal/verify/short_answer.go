@@ -56,14 +56,14 @@ func (s *ShortAnswer) score(answer phrase, accepted []target) assay.Score {
 		}
 		switch {
 		case got == want:
-			evidence["reason"] = "matches " + show(reference.text)
+			evidence["reason"] = "matches " + reward.Show(reference.text)
 			return reward.Value(1, evidence)
 		case s.Metric == "contains" && strings.Contains(" "+got+" ", " "+want+" "):
-			evidence["reason"] = "contains " + show(reference.text)
+			evidence["reason"] = "contains " + reward.Show(reference.text)
 			return reward.Value(1, evidence)
 		case s.Metric == "f1":
 			if x := f1(got, want); x > best {
-				best, evidence["reason"] = x, "shares words with "+show(reference.text)
+				best, evidence["reason"] = x, "shares words with "+reward.Show(reference.text)
 			}
 		}
 	}
@@ -124,7 +124,7 @@ func readAccepted(reference any) ([]target, error) {
 		}
 	}
 	if accepted == nil {
-		return nil, reward.BadReference(`found %s, want text with a word in it, a list of such, or {"answers": […]}`, show(reference))
+		return nil, reward.BadReference(`found %s, want text with a word in it, a list of such, or {"answers": […]}`, reward.Show(reference))
 	}
 	return accepted, nil
 }

@@ -223,12 +223,12 @@ func readCalls(calls []call, v any) ([]call, error) {
 		}
 		name, _ := object["name"].(string)
 		if name == "" {
-			return nil, fmt.Errorf(`call %d is %s, want {"name": …, "parameters": {…}}`, len(calls)+1, show(item))
+			return nil, fmt.Errorf(`call %d is %s, want {"name": …, "parameters": {…}}`, len(calls)+1, reward.Show(item))
 		}
 		written := firstOf(object, "parameters", "arguments", "args", "input")
 		if written == nil {
 			if key := unknownKey(object); key != "" {
-				return nil, fmt.Errorf(`call %d has %s, want "parameters", "arguments", "args" or "input"`, len(calls)+1, show(key))
+				return nil, fmt.Errorf(`call %d has %s, want "parameters", "arguments", "args" or "input"`, len(calls)+1, reward.Show(key))
 			}
 		}
 		parameters, ok := written.(map[string]any)

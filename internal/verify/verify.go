@@ -5,11 +5,7 @@
 // The rules are described for users in docs/rewards.md.
 package verify
 
-import (
-	"github.com/assay/assay"
-	"github.com/assay/assay/internal/jsonx"
-	"github.com/assay/assay/internal/reward"
-)
+import "github.com/assay/assay"
 
 // floored makes a scorer a [reward.Floor].
 type floored struct {
@@ -36,6 +32,3 @@ func firstOf(object map[string]any, keys ...string) any {
 	}
 	return nil
 }
-
-// show returns a value as JSON, short enough for evidence or an error.
-func show(v any) string { return reward.Excerpt(string(jsonx.Append(nil, v))) }

@@ -64,7 +64,7 @@ func (f Form) readGold(reference any) (g gold, _ error) {
 	}
 	text, _ := reward.Text(label)
 	if g.label = f.Label(text); g.label == "" {
-		return g, reward.BadReference("found %s, want one of the labels %s, alone or as {label, checkpoints}", shown(reference), strings.Join(f.Labels, ", "))
+		return g, reward.BadReference("found %s, want one of the labels %s, alone or as {label, checkpoints}", reward.Show(reference), strings.Join(f.Labels, ", "))
 	}
 	items := make([]any, len(f.Checkpoints))
 	switch values := reward.Structured(values).(type) {
@@ -83,7 +83,7 @@ func (f Form) readGold(reference any) (g gold, _ error) {
 			items[k] = values[name]
 		}
 	default:
-		return g, reward.BadReference("found the checkpoints %s, want a list, or an object by name", shown(values))
+		return g, reward.BadReference("found the checkpoints %s, want a list, or an object by name", reward.Show(values))
 	}
 	g.checkpoints = make([]string, len(items))
 	for k, item := range items {
@@ -92,7 +92,7 @@ func (f Form) readGold(reference any) (g gold, _ error) {
 		}
 		text, ok := reward.Text(item)
 		if !ok {
-			return g, reward.BadReference("found %s for the checkpoint %q, want a word or a number", shown(item), f.Checkpoints[k])
+			return g, reward.BadReference("found %s for the checkpoint %q, want a word or a number", reward.Show(item), f.Checkpoints[k])
 		}
 		g.checkpoints[k] = plain(text)
 	}

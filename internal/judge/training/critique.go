@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/reward"
 )
@@ -83,7 +82,5 @@ func readPlace(reference any) (int, error) {
 	case "2", "B":
 		return 1, nil
 	}
-	return 0, reward.BadReference("found %s, want the place of the better response: 1 or A, 2 or B", shown(reference))
+	return 0, reward.BadReference("found %s, want the place of the better response: 1 or A, 2 or B", reward.Show(reference))
 }
-
-func shown(reference any) string { return reward.Excerpt(string(jsonx.Append(nil, reference))) }

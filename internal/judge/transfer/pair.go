@@ -114,5 +114,5 @@ func readGold(reference any) (int, error) {
 	if gold := position(text); gold != 0 {
 		return gold, nil
 	}
-	return 0, reward.BadReference("found %s, want 1 or 2: the place of the better response, counted from 1", reward.Excerpt(string(jsonx.Append(nil, reference))))
+	return 0, reward.BadReference("found %s, want 1 or 2: the place of the better response, counted from 1", reward.Show(reference))
 }

@@ -28,7 +28,7 @@ func (a *arguments) reject(name, want string) {
 	case reward.Absent(v):
 		a.err = fmt.Errorf("%s is missing, want %s", name, want)
 	default:
-		a.err = fmt.Errorf("%s is %s, want %s", name, show(v), want)
+		a.err = fmt.Errorf("%s is %s, want %s", name, reward.Show(v), want)
 	}
 }
 

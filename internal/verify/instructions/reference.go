@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/settings"
 )
@@ -27,7 +26,7 @@ func readReference(reference any) ([]constraint, error) {
 		ids = listOf(object["instruction_id"])
 	}
 	if len(ids) == 0 {
-		return nil, fmt.Errorf(`found %s, want {"instruction_id_list": […], "kwargs": […]} with at least one id`, show(reference))
+		return nil, fmt.Errorf(`found %s, want {"instruction_id_list": […], "kwargs": […]} with at least one id`, reward.Show(reference))
 	}
 	kwargs := listOf(object["kwargs"])
 	if len(kwargs) == 0 {
@@ -40,7 +39,7 @@ func readReference(reference any) ([]constraint, error) {
 	for i, id := range ids {
 		values, ok := reward.Structured(kwargs[i]).(map[string]any)
 		if !ok && !reward.Absent(kwargs[i]) {
-			return nil, fmt.Errorf("the kwargs of %s are %s, want an object or null", show(id), show(kwargs[i]))
+			return nil, fmt.Errorf("the kwargs of %s are %s, want an object or null", reward.Show(id), reward.Show(kwargs[i]))
 		}
 		var err error
 		if constraints[i], err = newConstraint(id, &arguments{values: values}); err != nil {
@@ -57,7 +56,7 @@ func readRecipe(setting any) ([]constraint, error) {
 	for _, item := range listOf(setting) {
 		values := asMapping(item)
 		if values["id"] == nil {
-			return nil, fmt.Errorf("%s has no id; write it as {id: keywords:existence, keywords: [sun]}", show(item))
+			return nil, fmt.Errorf("%s has no id; write it as {id: keywords:existence, keywords: [sun]}", reward.Show(item))
 		}
 		a := &arguments{values: values, read: []string{"id"}}
 		c, err := newConstraint(values["id"], a)
@@ -98,7 +97,7 @@ func newConstraint(id any, a *arguments) (constraint, error) {
 	if !ok {
 		// The list of all valid ids is too long to repeat in every score.
 		nearest, _, _ := strings.Cut(settings.Suggest(name, slices.Sorted(maps.Keys(rules))), " (valid")
-		return constraint{}, fmt.Errorf("unknown instruction id %s; %s", show(id), nearest)
+		return constraint{}, fmt.Errorf("unknown instruction id %s; %s", reward.Show(id), nearest)
 	}
 	check := rule(a)
 	if a.err != nil {
@@ -121,6 +120,3 @@ func listOf(v any) []any {
 	}
 	return []any{v}
 }
-
-// show returns a value as JSON, short enough for an error.
-func show(v any) string { return reward.Excerpt(string(jsonx.Append(nil, v))) }
