@@ -134,6 +134,12 @@ func TestEffects(t *testing.T) {
 	}
 }
 
+func TestAGivenFallbackKeepsItsOriginalsValue(t *testing.T) {
+	if report := audited(t, "rewards: {a: {type: short_answer, fallback: {type: given, field: rm}}}", sums(worked)); !report.Complete() || report.Right != 12 {
+		t.Errorf("%d right, and missing %v", report.Right, report.Missing)
+	}
+}
+
 func TestSearchRewardsCheckTheTask(t *testing.T) {
 	for _, reward := range []string{"{type: search_solver, exact: true}", "{type: search_efficiency}"} {
 		report := audited(t, "rewards: {a: "+reward+"}", sums("<think>We look.</think><answer>%d</answer>"))

@@ -11,7 +11,9 @@ import (
 
 // A recipe is what the audit needs to know of one.
 type recipe struct {
-	rewards   []column
+	rewards []column
+	// givens are the names that given rewards, and given fallbacks, have in the input.
+	givens    []string
 	prefilled bool
 	// groupwise says that some score means nothing outside its group.
 	groupwise bool
@@ -39,6 +41,11 @@ func readRecipe(e *engine.Engine) (*recipe, error) {
 		if c.checksByType() {
 			c.bar = new(0.0)
 		}
+		for keys := c.keys; keys.Present(); keys = keys.Get("fallback") {
+			if strings.EqualFold(keys.Get("type").Text(), "given") {
+				r.givens = append(r.givens, cmp.Or(keys.Get("field").Text(), c.Name))
+			}
+		}
 		r.rewards = append(r.rewards, c)
 		r.groupwise = r.groupwise || reward.Groupwise
 	}
@@ -57,9 +64,6 @@ var checkingTypes = []string{
 func (c column) checksByType() bool {
 	return slices.Contains(checkingTypes, c.Type) || c.Type == "regex" && c.keys.Get("compare").True()
 }
-
-// field is the name that a given reward has in the input.
-func (c column) field() string { return cmp.Or(c.Field, c.Name) }
 
 // blind reports whether no change of text can move the reward.
 func (c column) blind() bool { return c.Type == "given" && !c.keys.Get("fallback").Present() }

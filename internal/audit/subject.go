@@ -49,16 +49,13 @@ func (r *recipe) prepare(subjects []*subject) {
 // reward that came as a list in the row moves into its own fields.
 func (r *recipe) detached(g *assay.Group, i int) assay.Rollout {
 	rollout := g.Rollouts[i]
-	for _, c := range r.rewards {
-		if c.Type != "given" {
-			continue
-		}
-		own, _ := rollout.Field(c.field())
-		field, _ := g.Field(c.field())
+	for _, name := range r.givens {
+		own, _ := rollout.Field(name)
+		field, _ := g.Field(name)
 		if list, ok := reward.Structured(field).([]any); ok && own == nil && len(list) == len(g.Rollouts) {
 			fields := map[string]any{}
 			maps.Copy(fields, rollout.Fields)
-			fields[c.field()], rollout.Fields = list[i], fields
+			fields[name], rollout.Fields = list[i], fields
 		}
 	}
 	return rollout
