@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -53,8 +52,7 @@ func bandit(s *session) error {
 		}
 		cells := []string{name}
 		for k := range curves {
-			mean, margin := interval(curves[k][banditSteps-1])
-			if cells = append(cells, fmt.Sprintf("%.3f ± %.3f", mean, margin)); k < len(panels) {
+			if cells = append(cells, spread(curves[k][banditSteps-1])); k < len(panels) {
 				panels[k].curves = append(panels[k].curves, curve{name, curves[k][:]})
 			}
 		}

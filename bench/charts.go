@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,23 +10,21 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/ground/steps"
 	"github.com/assay/assay/internal/ground/steps/stepstest"
-	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/llm/mock"
-	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/reward/rewardtest"
-	"github.com/assay/assay/internal/settings"
 )
 
 // charts sets gated best-of-8 beside ungated on drawn charts, under scripted
 // models, as more of the extracted facts are corrupted. It writes docs/charts.svg.
 func charts(s *session) error {
 	problems := stepstest.Problems(1, 200, 8)
-	match, err := chartScorer("match", problems)
+	env, done, err := scriptedEnv(stepstest.Script(problems))
 	if err != nil {
 		return err
 	}
-	audit, err := chartScorer("audit", problems)
-	if err != nil {
+	defer done()
+	match, matchErr := rewardtest.Build(new(steps.Settings), "reliability: match", env)
+	audit, auditErr := rewardtest.Build(new(steps.Settings), "reliability: audit", env)
+	if err := cmp.Or(matchErr, auditErr); err != nil {
 		return err
 	}
 	var panels []panel
@@ -68,25 +67,6 @@ func charts(s *session) error {
 	}
 	s.row("random pick %s, oracle %s", spread(random), spread(oracle))
 	return os.WriteFile("docs/charts.svg", plot(panels), 0o666)
-}
-
-func spread(runs []float64) string {
-	mean, margin := interval(runs)
-	return fmt.Sprintf("%.3f ± %.3f", mean, margin)
-}
-
-func chartScorer(reliability string, problems []*stepstest.Problem) (assay.Scorer, error) {
-	var config llm.Config
-	keys, err := settings.Parse([]byte("{url: 'http://mock/v1', model: mock}"))
-	if err == nil {
-		err = keys.Decode(&config)
-	}
-	if err != nil {
-		return nil, err
-	}
-	opts := llm.Options{Transport: &mock.Server{Script: stepstest.Script(problems)}}
-	env := reward.Env{Model: func(name string) (*llm.Model, error) { return llm.New(name, config, opts) }}
-	return rewardtest.Build(new(steps.Settings), "reliability: "+reliability, env)
 }
 
 // bestOfCharts returns, for each problem, the chance that the best response is right.

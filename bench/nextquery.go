@@ -15,7 +15,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/reward"
-	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/reward/rewardtest"
 )
 
 // The next query of a toy dialogue returns to the topic of one unmet need, k
@@ -57,7 +57,12 @@ type recallChoice struct {
 // nextQuery trains keep-or-drop policies through the real loop, reward and
 // estimator, and draws accuracy and prompt size in docs/next-query.svg.
 func nextQuery(s *session) error {
-	scorer, err := recallScorer()
+	env, done, err := scriptedEnv(recallJudge)
+	if err != nil {
+		return err
+	}
+	defer done()
+	scorer, err := rewardtest.Build(new(dialogue.Settings), "{}", env)
 	if err != nil {
 		return err
 	}
@@ -98,8 +103,7 @@ func nextQuery(s *session) error {
 		}
 		cells := []string{method.name}
 		for _, runs := range byDistance {
-			mean, margin := interval(runs)
-			cells = append(cells, fmt.Sprintf("%.3f ± %.3f", mean, margin))
+			cells = append(cells, spread(runs))
 		}
 		largest, _ := interval(tokens[len(tokens)-1])
 		all, _ := interval(total)
@@ -118,35 +122,21 @@ func nextQuery(s *session) error {
 	return os.WriteFile("docs/next-query.svg", plot(panels), 0o666)
 }
 
-// recallScorer returns the next_query reward. Its judge is a rule: the true topic earns the top grade, and any other 0.
-func recallScorer() (assay.Scorer, error) {
-	server := &mock.Server{Script: func(r *mock.Request) mock.Reply {
-		prompt := r.Prompt()
-		topic, _, _ := strings.Cut(fencedTexts(prompt, "true_query")[0], ":")
-		var grades []any
-		for _, name := range []string{"candidate_1", "candidate_2", "candidate_3"} {
-			for _, guess := range fencedTexts(prompt, name) {
-				grade := 0
-				if strings.HasPrefix(guess, topic+":") {
-					grade = 4
-				}
-				grades = append(grades, map[string]any{"reason": "by rule", "grade": grade})
+// recallJudge is a rule: the true topic earns the top grade, and any other 0.
+func recallJudge(r *mock.Request) mock.Reply {
+	prompt := r.Prompt()
+	topic, _, _ := strings.Cut(fencedTexts(prompt, "true_query")[0], ":")
+	var grades []any
+	for _, name := range []string{"candidate_1", "candidate_2", "candidate_3"} {
+		for _, guess := range fencedTexts(prompt, name) {
+			grade := 0
+			if strings.HasPrefix(guess, topic+":") {
+				grade = 4
 			}
-		}
-		return mock.Reply{JSON: map[string]any{"candidates": grades}}
-	}}
-	var config llm.Config
-	var keys dialogue.Settings
-	for yaml, into := range map[string]any{"{url: 'http://mock/v1', model: rule}": &config, "{}": &keys} {
-		node, err := settings.Parse([]byte(yaml))
-		if err == nil {
-			err = node.Decode(into)
-		}
-		if err != nil {
-			return nil, err
+			grades = append(grades, map[string]any{"reason": "by rule", "grade": grade})
 		}
 	}
-	return keys.New(reward.Env{Model: func(string) (*llm.Model, error) { return llm.New("rule", config, llm.Options{Transport: server}) }})
+	return mock.Reply{JSON: map[string]any{"candidates": grades}}
 }
 
 func fencedTexts(prompt, name string) (texts []string) {

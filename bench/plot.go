@@ -26,7 +26,7 @@ type curve struct {
 	steps [][]float64
 }
 
-// interval returns the mean of the runs, and two standard errors: about a 95% interval.
+// interval returns the mean of the runs, and two standard errors. For a few runs that is less than a 95% interval.
 func interval(runs []float64) (mean, margin float64) {
 	n := float64(len(runs))
 	for _, x := range runs {
@@ -37,6 +37,12 @@ func interval(runs []float64) (mean, margin float64) {
 		squares += (x - mean) * (x - mean)
 	}
 	return mean, 2 * math.Sqrt(squares/(n-1)/n)
+}
+
+// spread writes the [interval] of some runs.
+func spread(runs []float64) string {
+	mean, margin := interval(runs)
+	return fmt.Sprintf("%.3f ± %.3f", mean, margin)
 }
 
 // plot draws panels side by side as SVG, each curve as its mean within its interval.

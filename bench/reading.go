@@ -10,11 +10,9 @@ import (
 	"strings"
 
 	"github.com/assay/assay"
-	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/mock"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/reward/rewardtest"
-	"github.com/assay/assay/internal/settings"
 	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/tasks/selfplay"
 	"github.com/assay/assay/internal/tasks/selfplay/selfplaytest"
@@ -31,18 +29,18 @@ func readingCheck(s *session) error {
 	if err != nil {
 		return err
 	}
-	count, keys, server := len(set), scriptedReader, http.RoundTripper(&mock.Server{Script: set.Read})
+	count, keys, server := len(set), scriptedKeys, http.RoundTripper(&mock.Server{Script: set.Read})
 	if gguf := os.Getenv("GGUF"); gguf != "" {
 		keys, server = fmt.Sprintf("{gguf: %q, gguf_args: [-t, 1], concurrency: 1, max_text: 60, max_failure_rate: 1}", gguf), nil
 		if count, err = strconv.Atoi(cmp.Or(os.Getenv("QUESTIONS"), "5")); err != nil || count < 1 || count > len(set) {
 			return fmt.Errorf("set QUESTIONS to a number from 1 to %d", len(set))
 		}
 	}
-	reader, err := readerModel(keys, server)
+	reader, done, err := modelEnv(keys, server)
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
+	defer done()
 	s.row("accepted, of %d\trules alone\tno noise\t4 noise bundles", count)
 	for _, kind := range selfplaytest.Kinds() {
 		cells := []string{kind}
@@ -69,20 +67,6 @@ func readingCheck(s *session) error {
 	return nil
 }
 
-const scriptedReader = "{url: 'http://mock/v1', model: mock}"
-
-func readerModel(yaml string, server http.RoundTripper) (*llm.Model, error) {
-	var config llm.Config
-	keys, err := settings.Parse([]byte(yaml))
-	if err == nil {
-		err = keys.Decode(&config)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return llm.New("reader", config, llm.Options{Transport: server})
-}
-
-func proposerReward(reader *llm.Model, keys string) (assay.Scorer, error) {
-	return rewardtest.Build(new(selfplay.Proposer), "{"+keys+"}", reward.Env{Model: func(string) (*llm.Model, error) { return reader, nil }})
+func proposerReward(reader reward.Env, keys string) (assay.Scorer, error) {
+	return rewardtest.Build(new(selfplay.Proposer), "{"+keys+"}", reader)
 }

@@ -10,11 +10,9 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge/judgetest"
 	"github.com/assay/assay/internal/judge/pairwise"
-	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/mock"
-	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/reward/rewardtest"
-	"github.com/assay/assay/internal/settings"
+	"github.com/assay/assay/internal/stats"
 )
 
 // ring measures how well each pairwise schedule ranks a group under a noisy,
@@ -72,15 +70,11 @@ func newContest(rng *rand.Rand, n int) contest {
 // judgeContests scores each contest with the real reward, and returns its correlation with the truth.
 func judgeContests(schedule string, contests []contest) (correlations []float64, calls int, err error) {
 	server := &mock.Server{Script: func(r *mock.Request) mock.Reply { return playJudge(r, contests) }}
-	var config llm.Config
-	keys, err := settings.Parse([]byte("{url: 'http://mock/v1', model: mock}"))
-	if err == nil {
-		err = keys.Decode(&config)
-	}
+	env, done, err := modelEnv(scriptedKeys, server)
 	if err != nil {
 		return nil, 0, err
 	}
-	env := reward.Env{Model: func(name string) (*llm.Model, error) { return llm.New(name, config, llm.Options{Transport: server}) }}
+	defer done()
 	scorer, err := rewardtest.Build(new(pairwise.Settings), "schedule: "+schedule, env)
 	if err != nil {
 		return nil, 0, err
@@ -121,15 +115,12 @@ func playJudge(r *mock.Request, contests []contest) mock.Reply {
 
 // spearman returns the correlation of ranks, and 0 if one side is all ties.
 func spearman(xs, ys []float64) float64 {
-	var xy, xx, yy float64
+	var c stats.Correlation
 	for i := range xs {
-		x, y := centredRank(xs, i), centredRank(ys, i)
-		xy, xx, yy = xy+x*y, xx+x*x, yy+y*y
+		c.Add(centredRank(xs, i), centredRank(ys, i))
 	}
-	if xy == 0 {
-		return 0
-	}
-	return xy / math.Sqrt(xx*yy)
+	rho, _ := c.Pearson()
+	return rho
 }
 
 // centredRank counts the values below one, less those above. Rounding error breaks no tie.

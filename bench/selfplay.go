@@ -175,11 +175,11 @@ func duelReader(r *mock.Request) mock.Reply {
 }
 
 func (d *duel) train(proposerLearns, check bool) error {
-	reader, err := readerModel(scriptedReader, &mock.Server{Script: duelReader})
+	reader, done, err := scriptedEnv(duelReader)
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
+	defer done()
 	scorer, err := proposerReward(reader, fmt.Sprintf("min_queries: 1, check: %t", check))
 	if err != nil {
 		return err

@@ -13,14 +13,11 @@ import (
 	"github.com/assay/assay/internal/dataset/records"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/judge/judgetest"
-	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/llm/mock"
-	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/bm25"
 	"github.com/assay/assay/internal/search/coach"
 	"github.com/assay/assay/internal/search/seek"
-	"github.com/assay/assay/internal/settings"
 )
 
 const (
@@ -207,21 +204,6 @@ func checkByRule(r *mock.Request) mock.Reply {
 		findings, atomic = append(findings, map[string]any{"reason": "", "true": map[bool]string{true: "yes", false: "no"}[holds]}), append(atomic, "yes")
 	}
 	return mock.Reply{JSON: map[string]any{"criteria": findings, "atomic": atomic}}
-}
-
-// scriptedEnv is a recipe whose one model is a script, reached without a network.
-func scriptedEnv(script func(*mock.Request) mock.Reply) (env reward.Env, done func(), _ error) {
-	var config llm.Config
-	node, err := settings.Parse([]byte("{url: 'http://mock/v1', model: m}"))
-	if err == nil {
-		err = node.Decode(&config)
-	}
-	if err != nil {
-		return env, nil, err
-	}
-	m, err := llm.New("m", config, llm.Options{Transport: &mock.Server{Script: script}})
-	env.Model = func(string) (*llm.Model, error) { return m, nil }
-	return env, func() { m.Close() }, err
 }
 
 var oneVote = judge.Panel{Votes: 1, MaxTokens: 1024}

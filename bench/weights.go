@@ -58,8 +58,7 @@ func weights(s *session) error {
 			}
 			cells := []string{fmt.Sprint(len(rewards)), method[0]}
 			for _, runs := range finals {
-				mean, margin := interval(runs)
-				cells = append(cells, fmt.Sprintf("%.3f ± %.3f", mean, margin))
+				cells = append(cells, spread(runs))
 			}
 			s.row("%s", strings.Join(cells, "\t"))
 		}
