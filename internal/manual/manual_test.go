@@ -44,7 +44,10 @@ func TestMain(m *testing.M) {
 
 // needs prepares what a page takes for granted, or skips it.
 var needs = map[string]func(*reader){
-	"examples/code/README.md":   func(r *reader) { sandboxtest.Start(r.t, "auto", "") },
+	"examples/code/README.md":   hasSandbox,
+	"docs/skills.md":            hasSandbox,
+	"docs/distill-judges.md":    hasSandbox,
+	"docs/eval.md":              hasSandbox,
 	"examples/python/README.md": func(r *reader) { sandboxtest.Python(r.t, "json") },
 	"examples/spreadsheet/README.md": func(r *reader) {
 		sandboxtest.With(r.t, "openpyxl")
@@ -58,6 +61,8 @@ var needs = map[string]func(*reader){
 	"docs/debias.md":                     hasNoBias,
 	"examples/debias/README.md":          hasNoBias,
 }
+
+func hasSandbox(r *reader) { sandboxtest.Start(r.t, "auto", "") }
 
 func statesFacts(r *reader) { r.model.Script = generatetest.Script }
 

@@ -22,7 +22,7 @@ func TestRecipesLoad(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, variable := range strings.Fields(string(given.Comment)) {
+	for variable := range strings.FieldsSeq(string(given.Comment)) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
