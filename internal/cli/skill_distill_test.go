@@ -113,6 +113,7 @@ func TestDistillReportsHarm(t *testing.T) {
 	j.distils(4, "WORSE than the start; keep the original", "--traces logs.jsonl --tasks tasks.jsonl -o worse")
 	j.write("logs.jsonl", log+"{broken\n")
 	j.distils(3, "untested", "--traces logs.jsonl -o untested")
+	j.distils(3, `"rejected":[{"cause":"unusable row","count":1,"first":"logs.jsonl`, "--traces logs.jsonl -o counted --json")
 }
 
 func TestDistillFromAStoredRun(t *testing.T) {
