@@ -108,7 +108,7 @@ func AppendEscaped(b []byte, s string) []byte {
 
 func appendPlain(b []byte, s string) []byte {
 	for {
-		ascii := asciiLen(s)
+		ascii := ASCIILen(s)
 		if b, s = append(b, s[:ascii]...), s[ascii:]; s == "" {
 			return b
 		}
@@ -123,8 +123,12 @@ func appendPlain(b []byte, s string) []byte {
 	}
 }
 
-func asciiLen(s string) int {
+// ASCIILen returns how many bytes at the start of s are ASCII.
+func ASCIILen(s string) int {
 	i := 0
+	for i+32 <= len(s) && (word(s[i:])|word(s[i+8:])|word(s[i+16:])|word(s[i+24:]))&tops == 0 {
+		i += 32
+	}
 	for i+8 <= len(s) && word(s[i:])&tops == 0 {
 		i += 8
 	}

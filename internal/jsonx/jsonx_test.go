@@ -24,6 +24,7 @@ func FuzzParse(f *testing.F) {
 		`{"a":[1,-2.5e+3,true,false,null],"b":{"c":"d"},"a":0}`, `[]`, `{}`, ` "x" `,
 		`"tab\t quote\" slash\/ back\\ \u00e9 \ud83d\ude00 \u2028 long enough for words"`,
 		`"lone \ud83d then \udc00\u0041"`, `"\\\\"`, `"\u+123"`, "\"raw\nline\"", `"open`,
+		`"\n"`, `["a\n", "12345678\\", "1234567\"12345678\u00e9"]`, `"a\nlong run that never ends\`, "\"a\\n and then a raw\tone\"",
 		`[1,]`, `[,1]`, `{"a":1,}`, `{,}`, `01`, `1.`, `-`, `1e`, `NaN`, `[1 2]`, `{"a" 1}`, "\x00", `1 1`,
 	} {
 		f.Add(seed)

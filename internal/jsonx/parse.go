@@ -8,6 +8,7 @@
 package jsonx
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math/bits"
@@ -15,6 +16,7 @@ import (
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // DefaultMaxDepth is the nesting that [Parse] allows.
@@ -217,33 +219,54 @@ func numberLen(s string) int {
 
 func (p *parser) quoted() (string, error) {
 	p.pos++
-	var unescaped strings.Builder
+	rest := p.text[p.pos:]
+	n := plainLen(rest)
+	if n < len(rest) && rest[n] == '"' {
+		p.pos += n + 1
+		return rest[:n], nil
+	}
+	return p.unescape(n + restLen(rest[n:]))
+}
+
+// unescape reads the rest of a string, which takes size bytes of the text.
+// LaTeX has an escape every dozen bytes, so the loop calls nothing for the usual ones.
+func (p *parser) unescape(size int) (string, error) {
+	s := p.text[p.pos:]
+	out, n := make([]byte, size+8), 0
 	for {
-		run := p.text[p.pos:]
-		run = run[:plainLen(run)]
-		p.pos += len(run)
-		switch {
-		case p.word(`"`):
-			if unescaped.Len() == 0 {
-				return run, nil
+		for len(s) >= 8 {
+			w := word(s)
+			binary.LittleEndian.PutUint64(out[n:], w)
+			if hits := notPlain(w); hits != 0 {
+				plain := bits.TrailingZeros64(hits) / 8
+				s, n = s[plain:], n+plain
+				break
 			}
-			unescaped.WriteString(run)
-			return unescaped.String(), nil
-		case p.word(`\`):
-			if unescaped.Len() == 0 {
-				unescaped.Grow(len(run) + restLen(p.text[p.pos-1:]))
-			}
-			r, ok := p.escape()
-			if !ok {
-				return "", p.expected(`an escape such as \n, or \\ for a backslash,`)
-			}
-			unescaped.WriteString(run)
-			unescaped.WriteRune(r)
-		default:
+			s, n = s[8:], n+8
+		}
+		if len(s) >= 2 && s[0] == '\\' && escaped[s[1]] != 0 {
+			out[n] = escaped[s[1]]
+			s, n = s[2:], n+1
+			continue
+		}
+		plain := copy(out[n:], s[:plainLen(s)])
+		n, p.pos = n+plain, len(p.text)-len(s)+plain
+		if p.word(`"`) {
+			return unsafe.String(&out[0], n), nil // out is never written again
+		}
+		if !p.word(`\`) {
 			return "", p.expected("a closing quote")
 		}
+		r, ok := p.escape()
+		if !ok {
+			return "", p.expected(`an escape such as \n, or \\ for a backslash,`)
+		}
+		s, n = p.text[p.pos:], n+utf8.EncodeRune(out[n:], r)
 	}
 }
+
+// escaped has what each character stands for after a backslash, or 0.
+var escaped = [256]byte{'n': '\n', '\\': '\\', '"': '"', '/': '/', 't': '\t', 'r': '\r', 'b': '\b', 'f': '\f'}
 
 // restLen returns how far it is to the quote that ends a string.
 func restLen(s string) int {
@@ -264,9 +287,9 @@ func (p *parser) escape() (rune, bool) {
 	if p.pos == len(p.text) {
 		return 0, false
 	}
-	if i := strings.IndexByte(`n\"/trbf`, p.text[p.pos]); i >= 0 {
+	if c := escaped[p.text[p.pos]]; c != 0 {
 		p.pos++
-		return rune("\n\\\"/\t\r\b\f"[i]), true
+		return rune(c), true
 	}
 	r, ok := codeUnit(p.text[p.pos:])
 	if !ok {
@@ -296,9 +319,7 @@ func codeUnit(s string) (rune, bool) {
 func plainLen(s string) int {
 	i := 0
 	for ; i+8 <= len(s); i += 8 {
-		w := word(s[i:])
-		// A byte's top bit survives when the byte is ASCII and a subtraction borrows.
-		if hits := ((w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) &^ w & tops; hits != 0 {
+		if hits := notPlain(word(s[i:])); hits != 0 {
 			return i + bits.TrailingZeros64(hits)/8
 		}
 	}
@@ -306,6 +327,13 @@ func plainLen(s string) int {
 		i++
 	}
 	return i
+}
+
+// notPlain is 0 if a word has no quote, backslash or control character. Otherwise
+// its lowest bit is in the first of them.
+func notPlain(w uint64) uint64 {
+	// A byte's top bit survives when the byte is ASCII and a subtraction borrows.
+	return ((w - ones*' ') | ((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones)) &^ w & tops
 }
 
 // The lowest and the highest bit of each byte of a word.

@@ -1,13 +1,13 @@
 package reward
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/jsonx"
 )
 
 // The tags around a rollout's thinking.
@@ -101,10 +101,8 @@ func EstimateTokens(text string) int { return (quarterTokens(text) + 3) / 4 }
 func quarterTokens(text string) int {
 	n := len(text)
 	for text != "" {
-		// Most text is ASCII, which is passed over eight bytes at a time.
-		if len(text) >= 8 && binary.LittleEndian.Uint64([]byte(text[:8]))&0x8080808080808080 == 0 {
-			text = text[8:]
-			continue
+		if text = text[jsonx.ASCIILen(text):]; text == "" {
+			break
 		}
 		r, size := utf8.DecodeRuneInString(text)
 		switch text = text[size:]; {
