@@ -16,10 +16,14 @@ type box struct {
 // lastBoxes returns the last box, with any just before it that belong to the
 // same answer: \boxed{8} or \boxed{9} is a list of two.
 func lastBoxes(text string) (c candidate, found bool) {
-	starts := slices.Collect(occurrences(text, `\boxed`))
-	if others := slices.Collect(occurrences(text, `\fbox`)); others != nil {
-		starts = append(starts, others...)
-		slices.Sort(starts)
+	var starts []int
+	// LaTeX is full of backslashes, so a search for the whole command is slow.
+	for at := range occurrences(text, "box") {
+		if strings.HasSuffix(text[:at], `\f`) {
+			starts = append(starts, at-2)
+		} else if strings.HasSuffix(text[:at], `\`) && strings.HasPrefix(text[at:], "boxed") {
+			starts = append(starts, at-1)
+		}
 	}
 	var boxes []box
 	// A box ends before the next begins, which keeps unclosed ones cheap.

@@ -164,6 +164,13 @@ type verifier struct {
 	*Settings
 	prompt    []assay.Message
 	reference answer
+	// judged holds the verdicts so far, since a group's rollouts often agree.
+	judged []judged
+}
+
+type judged struct {
+	text, source string
+	verdict
 }
 
 func (v *verifier) score(r *assay.Rollout) assay.Score {
@@ -178,7 +185,7 @@ func (v *verifier) score(r *assay.Rollout) assay.Score {
 	if c.source == fromLastFormula && !tagged && reward.IsCutOff(r) {
 		return reward.Wrong("no answer: cut off before it announced one, so its last formula is only a step")
 	}
-	verdict := v.judge(c)
+	verdict := v.judgeOnce(c)
 	if verdict.right {
 		if why := reserved(text, c, v.prompt); why != "" {
 			verdict.right, verdict.unsettled, verdict.reason = false, true, why
@@ -228,6 +235,17 @@ var (
 	sameValue = verdict{right: true, reason: "equal to the reference"}
 	differs   = verdict{reason: "differs from the reference"}
 )
+
+func (v *verifier) judgeOnce(c candidate) verdict {
+	for _, j := range v.judged[max(0, len(v.judged)-16):] {
+		if j.text == c.text && j.source == c.source {
+			return j.verdict
+		}
+	}
+	result := v.judge(c)
+	v.judged = append(v.judged, judged{c.text, c.source, result})
+	return result
+}
 
 func (v *verifier) judge(c candidate) verdict {
 	ref := v.reference
