@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
@@ -27,6 +28,13 @@ type Schema struct {
 
 	sketched sync.Once
 	sketch   string
+	encoded  atomic.Pointer[encodedSchema]
+}
+
+// An encodedSchema is the JSON that a schema last made, which its next call will want too.
+type encodedSchema struct {
+	maxText int
+	json    []byte
 }
 
 // A Property is a member of an [Object].
@@ -74,8 +82,17 @@ func Range(least, most int) *Schema {
 
 // appendJSON appends the JSON Schema. A maxText above 0 bounds free text.
 func (s *Schema) appendJSON(b []byte, maxText int) []byte {
+	e := s.encoded.Load()
+	if e == nil || e.maxText != maxText {
+		e = &encodedSchema{maxText, s.encode(nil, maxText)}
+		s.encoded.Store(e)
+	}
+	return append(b, e.json...)
+}
+
+func (s *Schema) encode(b []byte, maxText int) []byte {
 	if s.choices != nil {
-		b = jsonx.AppendList(append(b, `{"anyOf":`...), s.choices, func(b []byte, choice *Schema) []byte { return choice.appendJSON(b, maxText) })
+		b = jsonx.AppendList(append(b, `{"anyOf":`...), s.choices, func(b []byte, choice *Schema) []byte { return choice.encode(b, maxText) })
 		return append(b, '}')
 	}
 	b = append(append(append(b, `{"type":"`...), s.kind...), '"')
@@ -85,7 +102,7 @@ func (s *Schema) appendJSON(b []byte, maxText int) []byte {
 	case s.kind == "string" && maxText > 0 && !s.whole:
 		b = fmt.Appendf(b, `,"maxLength":%d`, maxText)
 	case s.kind == "array":
-		b = fmt.Appendf(s.item.appendJSON(append(b, `,"items":`...), maxText), `,"minItems":%d,"maxItems":%d`, s.min, s.max)
+		b = fmt.Appendf(s.item.encode(append(b, `,"items":`...), maxText), `,"minItems":%d,"maxItems":%d`, s.min, s.max)
 	case s.kind == "object":
 		names := make([]any, len(s.properties))
 		b = append(b, `,"properties":{`...)
@@ -93,7 +110,7 @@ func (s *Schema) appendJSON(b []byte, maxText int) []byte {
 			if names[i] = p.Name; i > 0 {
 				b = append(b, ',')
 			}
-			b = p.Schema.appendJSON(append(jsonx.AppendString(b, p.Name), ':'), maxText)
+			b = p.Schema.encode(append(jsonx.AppendString(b, p.Name), ':'), maxText)
 		}
 		b = append(jsonx.Append(append(b, `},"required":`...), names), `,"additionalProperties":false`...)
 	}
