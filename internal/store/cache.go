@@ -32,7 +32,7 @@ func (s *Store) Put(ctx context.Context, key [32]byte, reply []byte) error {
 	if reply == nil {
 		reply = []byte{} // nil would be NULL
 	}
-	return s.explain(s.replies.add(ctx, cachedReply{key[:], reply}))
+	return s.explain(s.health.noting(s.replies.add(ctx, cachedReply{key[:], reply})))
 }
 
 // commitReplies writes a batch in the order of its keys, so that replicas cannot deadlock.

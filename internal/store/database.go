@@ -24,8 +24,9 @@ type database interface {
 	skipLocked() string
 
 	// inspect returns the store's version, or 0 if there is none yet. It refuses
-	// what is newer, damaged or another program's, and changes nothing.
-	inspect(ctx context.Context) (int, error)
+	// what is newer, damaged or another program's, and changes nothing. It looks
+	// harder for a caller that means to write.
+	inspect(ctx context.Context, toWrite bool) (int, error)
 	// migrate applies the steps that the store lacks, all or none.
 	migrate(ctx context.Context, steps []string) error
 	ping(ctx context.Context) error

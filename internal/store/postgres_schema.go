@@ -20,7 +20,7 @@ const fromTables = `
 	AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')`
 
 // inspect waits only for a server that says it is starting.
-func (p *postgres) inspect(ctx context.Context) (version int, err error) {
+func (p *postgres) inspect(ctx context.Context, _ bool) (version int, err error) {
 	starting := func(err error) bool { return sqlState(err) == startingUp }
 	switch err := retry(ctx, redial, starting, func() error { return p.pool.Ping(ctx) }); {
 	case err == nil:

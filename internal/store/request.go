@@ -34,7 +34,7 @@ type Row struct {
 // recorded attempt is dropped. If ctx ends, Record may return while the write
 // goes on, so r must not be changed afterwards.
 func (s *Store) Record(ctx context.Context, r *Request) error {
-	return s.explain(s.requests.add(ctx, r))
+	return s.explain(s.health.noting(s.requests.add(ctx, r)))
 }
 
 // Recall returns the lines of a recorded request with nothing missing, or else nil.

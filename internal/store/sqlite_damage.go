@@ -5,15 +5,25 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-// checkedAtOpen is the size up to which every page of a file is checked when it
-// is opened. Beyond it, each command would wait noticeably.
-const checkedAtOpen = 32 << 20
+// checkedUpTo returns the size up to which every page of a file is checked when
+// it is opened. That takes about a second for each GiB, which only the risk of
+// writing into damage is worth.
+func checkedUpTo(version int, toWrite bool) int64 {
+	switch {
+	case version < len(migrations): // an upgrade happens once, and reads most of it anyway
+		return math.MaxInt64
+	case toWrite:
+		return 1 << 30
+	}
+	return 32 << 20
+}
 
 // A damage is a fault in the file that we found, where SQLite would have gone on.
 type damage string

@@ -9,7 +9,7 @@ import (
 )
 
 // inspect takes an empty file for an absent one.
-func (f *sqliteFile) inspect(ctx context.Context) (version int, err error) {
+func (f *sqliteFile) inspect(ctx context.Context, toWrite bool) (version int, err error) {
 	path := f.file
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
@@ -30,7 +30,7 @@ func (f *sqliteFile) inspect(ctx context.Context) (version int, err error) {
 	err = whenUnlocked(ctx, func() (err error) {
 		version, err = scanVersion(db.QueryRowContext(ctx, selectVersion), len(migrations))
 		if err == nil && version > 0 {
-			err = f.examine(ctx, db, checkedAtOpen)
+			err = f.examine(ctx, db, checkedUpTo(version, toWrite))
 		}
 		return err
 	})

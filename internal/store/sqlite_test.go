@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -109,18 +110,21 @@ func overwrite(t *testing.T, path, table string) {
 	check(t, errors.Join(err, f.Close()))
 }
 
-func TestALargeDamagedFileIsNotWrittenOnceThatIsKnown(t *testing.T) {
+func TestALargeDamagedFileIsNotWritten(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	s, err := Open(ctx, dir)
 	check(t, err)
-	check(t, errors.Join(s.Put(ctx, keyOf(1), make([]byte, checkedAtOpen)), s.Close()))
+	check(t, errors.Join(s.Put(ctx, keyOf(1), make([]byte, checkedUpTo(len(migrations), false))), s.Close()))
 	overwrite(t, filepath.Join(dir, "assay.db"), "reports")
 	before := files(t, dir)
+	_, err = Open(ctx, dir)
+	wantError(t, err, "damaged")
+	// A reader opens it unchecked.
 	for name, meet := range map[string]func(*Store) error{
 		"a read":  func(s *Store) error { _, err := s.Reports(ctx); return err },
 		"a prune": func(s *Store) error { _, err := s.DeleteRuns(ctx, nil); return err },
 	} {
-		s, err := Open(ctx, dir)
+		s, err := OpenExisting(ctx, dir)
 		check(t, err)
 		wantError(t, meet(s), "damaged")
 		wantError(t, s.Put(ctx, keyOf(2), nil), "damaged")
@@ -129,6 +133,11 @@ func TestALargeDamagedFileIsNotWrittenOnceThatIsKnown(t *testing.T) {
 			t.Errorf("after %s, the folder changed", name)
 		}
 	}
+	db := connect(filepath.Join(dir, "assay.db"), "rw", patience, 1)
+	_, err = db.Exec(fmt.Sprint(`PRAGMA user_version = `, len(migrations)-1))
+	check(t, errors.Join(err, db.Close()))
+	_, err = OpenExisting(ctx, dir)
+	wantError(t, err, "damaged") // before any upgrade
 }
 
 func TestUnwritableFolder(t *testing.T) {
@@ -162,6 +171,30 @@ func TestFullDisk(t *testing.T) {
 		t.Errorf("a run that lost results is %q, %v", run.Status, err)
 	}
 	check(t, s.Put(t.Context(), keyOf(2), []byte("this fits")))
+}
+
+func TestPingFailsFromAFailedWriteUntilThereIsRoom(t *testing.T) {
+	ctx, s := t.Context(), mustOpen(t, t.TempDir())
+	limit := func(pages int) {
+		_, err := s.db.(*sqliteFile).writer.db.Exec(fmt.Sprint(`PRAGMA max_page_count = `, pages))
+		check(t, err)
+	}
+	large := strings.Repeat("x", 2*probeBytes)
+	for _, write := range []func() error{
+		func() error { return s.Put(ctx, keyOf(1), []byte(large)) },
+		func() error { return s.Record(ctx, request("run", "key", 0, large)) },
+	} {
+		check(t, s.Shrink(ctx))
+		limit(40)
+		check(t, s.Ping(ctx))
+		wantError(t, write(), "disk is full")
+		wantError(t, s.Ping(ctx), "disk is full")
+		wantError(t, s.Ping(ctx), "disk is full")
+		limit(1000)
+		if check(t, s.Ping(ctx)); count(t, s, "calls") > 0 {
+			t.Error("the probe is left in the cache")
+		}
+	}
 }
 
 func TestAPruneTakesSmallerStepsOnAFullDisk(t *testing.T) {

@@ -13,7 +13,8 @@ import (
 
 // A Store is an open store. It is safe for concurrent use.
 type Store struct {
-	db database
+	db     database
+	health health
 
 	replies  batcher[cachedReply]
 	requests batcher[*Request]
@@ -40,7 +41,7 @@ func open(ctx context.Context, location string, create bool) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{db: db}
-	version, err := db.inspect(ctx)
+	version, err := db.inspect(ctx, create)
 	switch {
 	case err != nil:
 	case version == 0 && !create:
@@ -61,9 +62,6 @@ func open(ctx context.Context, location string, create bool) (*Store, error) {
 
 // String says where the store is. It holds no password.
 func (s *Store) String() string { return s.db.String() }
-
-// Ping reports whether the store can be reached now. It does not wait for it.
-func (s *Store) Ping(ctx context.Context) error { return s.explain(s.db.ping(ctx)) }
 
 // Close releases the store. A run that is not finished stays [Unfinished].
 func (s *Store) Close() error {

@@ -21,6 +21,7 @@ import (
 var suite = map[string]func(*testing.T, string){
 	"OpenExistingCreatesNothing":        testOpenExistingCreatesNothing,
 	"MigrationsApplyInOrderOrNotAtAll":  testMigrationsApplyInOrderOrNotAtAll,
+	"AProbeLeavesNothing":               testAProbeLeavesNothing,
 	"Cache":                             testCache,
 	"ConcurrentPutsAreReadableOnReturn": testConcurrentPutsAreReadableOnReturn,
 	"RunComesBackAsWritten":             testRunComesBackAsWritten,
@@ -189,4 +190,12 @@ func testConcurrentPutsAreReadableOnReturn(t *testing.T, location string) {
 		})
 	}
 	wg.Wait()
+}
+
+func testAProbeLeavesNothing(t *testing.T, location string) {
+	s := mustOpen(t, location)
+	s.health.doubted.Store(true)
+	if check(t, s.Ping(t.Context())); s.health.doubted.Load() || count(t, s, "calls") > 0 {
+		t.Error("the store is still doubted, or holds the probe")
+	}
 }
