@@ -37,13 +37,17 @@ func withoutSpecialTokens(text string) string {
 	if done > 0 {
 		text = b.String() + text[done:]
 	}
-	for before := ""; len(before) != len(text); {
-		before = text
-		for _, token := range edgeTokens {
-			if rest, ok := strings.CutSuffix(strings.TrimRight(text, " \n"), token); ok {
-				text = rest
-			}
-			text = strings.TrimPrefix(text, token)
+	text = withoutEdge(text, func(text, token string) (string, bool) {
+		return strings.CutSuffix(strings.TrimRight(text, " \n"), token)
+	})
+	return withoutEdge(text, strings.CutPrefix)
+}
+
+// withoutEdge cuts tokens from one end of a text until none is there.
+func withoutEdge(text string, cut func(text, token string) (string, bool)) string {
+	for i := 0; i < len(edgeTokens); i++ {
+		if rest, ok := cut(text, edgeTokens[i]); ok {
+			text, i = rest, -1
 		}
 	}
 	return text

@@ -92,7 +92,6 @@ advantage: {estimator: gd2po_snr}`, options{})
 
 func TestBadRequests(t *testing.T) {
 	r := start(t, mathRecipe, options{})
-	many := func(n int, item string) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
 	for body, want := range map[string]string{
 		"":                                 "not JSON",
 		`{"groups": [}`:                    "at byte 13",
@@ -392,6 +391,17 @@ func TestAFailingStoreCostsOnlyTheRecord(t *testing.T) {
 	r.do(200, "POST /v1/score", oneGroup, retryHeader, "k")
 	r.do(503, "GET /readyz", "")
 	r.metric("store_errors_total 1")
+}
+
+func TestMissingScoresAreLoggedOnceForEachCause(t *testing.T) {
+	r := start(t, "rewards: {correct: {type: math}, rm: {type: given}}", options{})
+	r.do(200, "POST /v1/score", `{"groups": [{"reference": 1, "responses": [{"text": "1", "rewards": {"rm": 1}}]}]}`)
+	for range 2 {
+		r.do(200, "POST /v1/score", `{"groups": [{"responses": [{"text": "1", "rewards": {"rm": 1}}, {"text": "2", "rewards": {"rm": 0}}]}]}`)
+	}
+	if logs := r.logs(); strings.Count(logs, "A score is missing") != 1 || !strings.Contains(logs, "no reference") {
+		t.Errorf("want one warning, of no reference, in %s", logs)
+	}
 }
 
 func TestWarningsAreLoggedOnce(t *testing.T) {
