@@ -12,9 +12,10 @@ type claude struct {
 	im       *importer
 	lines    map[string]*claudeLine // by uuid
 	sessions []*claudeSession
+	byID     map[string]*claudeSession
 	replies  map[string][]*claudeLine // by message id
 	results  map[string]assay.Message // by call id
-	errors   []string
+	failed   map[string]bool          // likewise
 }
 
 type claudeLine struct {
@@ -36,6 +37,7 @@ func (l *claude) take(row map[string]any) (bool, error) {
 	}
 	if l.lines == nil {
 		l.lines, l.replies, l.results = map[string]*claudeLine{}, map[string][]*claudeLine{}, map[string]assay.Message{}
+		l.byID, l.failed = map[string]*claudeSession{}, map[string]bool{}
 	}
 	// Lines of every type are links in the chain, and compaction leaves only a logical parent.
 	line := &claudeLine{parent: text(first(row, "parentuuid", "logicalparentuuid"))}
@@ -64,7 +66,9 @@ func (l *claude) take(row map[string]any) (bool, error) {
 	if err := l.im.message(&t, message); err != nil {
 		return true, err
 	}
-	l.errors = append(l.errors, t.Errors...)
+	for _, id := range t.Errors {
+		l.failed[id] = true
+	}
 	for _, m := range t.Messages {
 		if m.Role == "tool" {
 			l.results[m.ToolCallID] = m
@@ -79,11 +83,11 @@ func (l *claude) take(row map[string]any) (bool, error) {
 }
 
 func (l *claude) session(id string) *claudeSession {
-	i := slices.IndexFunc(l.sessions, func(s *claudeSession) bool { return s.id == id })
-	if i < 0 {
-		i, l.sessions = len(l.sessions), append(l.sessions, &claudeSession{id: id})
+	if l.byID[id] == nil {
+		l.byID[id] = &claudeSession{id: id}
+		l.sessions = append(l.sessions, l.byID[id])
 	}
-	return l.sessions[i]
+	return l.byID[id]
 }
 
 func (l *claude) finish() {
@@ -95,7 +99,7 @@ func (l *claude) finish() {
 			l.im.counts["sessions whose delegated threads were passed over"]++
 		}
 		for _, m := range joinReplies(l.thread(last)) {
-			if m.Role == "tool" && slices.Contains(l.errors, m.ToolCallID) {
+			if m.Role == "tool" && l.failed[m.ToolCallID] {
 				t.Errors = append(t.Errors, m.ToolCallID)
 			}
 			t.Messages = append(t.Messages, m)
