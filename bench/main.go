@@ -42,6 +42,7 @@ var benchmarks = map[string]func(*session) error{
 	"viewer":       viewerPages,
 	"search":       searchMillion,
 	"steprubrics":  stepRubrics,
+	"stress":       stress,
 	"nextquery":    nextQuery,
 }
 

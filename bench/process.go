@@ -24,6 +24,8 @@ func execute(cmd *exec.Cmd) ([]byte, error) {
 type usage struct {
 	CPU, Wall time.Duration
 	PeakBytes int64
+	// Incomplete says that it finished with something missing or rejected.
+	Incomplete bool
 }
 
 // measureFlag makes this program a launcher that prints its child's usage.
@@ -49,7 +51,7 @@ func measure(command []string) (exitCode int) {
 	_, err := execute(cmd)
 	// Exit code 3 is a finished run with missing scores, which a benchmark counts itself.
 	if state := cmd.ProcessState; err == nil || state != nil && state.ExitCode() == 3 {
-		err = json.NewEncoder(os.Stdout).Encode(usage{state.UserTime() + state.SystemTime(), time.Since(start), peakBytes(state)})
+		err = json.NewEncoder(os.Stdout).Encode(usage{state.UserTime() + state.SystemTime(), time.Since(start), peakBytes(state), err != nil})
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
