@@ -10,9 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/snappy"
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/assay/assay/internal/limittest"
 	"github.com/assay/assay/internal/reftest"
 )
 
@@ -170,4 +173,12 @@ func FuzzParquet(f *testing.F) {
 		f.Add(write(f, []row{{[]string{"a", "b"}}, {}}, pq.Compression(codec)))
 	}
 	f.Fuzz(func(_ *testing.T, data []byte) { _, _ = read(data, 1000) })
+}
+
+func TestAPageIsRefusedByTheSizeThatItDeclares(t *testing.T) {
+	d := decompressor{limit: 1000}
+	limittest.Hold(t, d.limit, "--max-row-bytes", func(n int) error {
+		_, err := d.decompress(format.Snappy, snappy.Encode(nil, make([]byte, n)), n)
+		return err
+	})
 }

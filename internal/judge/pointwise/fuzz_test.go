@@ -1,9 +1,11 @@
 package pointwise
 
 import (
+	"math"
 	"testing"
 
 	"github.com/assay/assay"
+	"github.com/assay/assay/internal/jsonx"
 )
 
 func FuzzCriteria(f *testing.F) {
@@ -33,6 +35,20 @@ func FuzzLabels(f *testing.F) {
 					t.Errorf("%+v is blank or repeated in %+v", l, labels)
 				}
 				seen[l.identity()] = true
+			}
+		}
+	})
+}
+
+func FuzzRewardModelReply(f *testing.F) {
+	f.Add(`{"data": [{"probs": [0.1, 0.9]}]}`)
+	f.Add(`[{"embedding": [NaN]}]`)
+	f.Add(`{"results": [{"relevance_score": 1e999}], "data": []}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		response, _ := jsonx.Parse(body)
+		for _, s := range []RewardModel{{Server: "vllm"}, {Server: "sglang"}, {Server: "llamacpp"}} {
+			if x, err := s.read(response); err == nil && (math.IsNaN(x) || math.IsInf(x, 0)) {
+				t.Errorf("%s: got %v", s.Server, x)
 			}
 		}
 	})

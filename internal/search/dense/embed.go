@@ -54,7 +54,7 @@ func unit(v any) ([]float32, error) {
 		}
 		squares += x * x
 	}
-	if squares == 0 || math.IsInf(squares, 0) {
+	if squares < 1e-300 || math.IsInf(squares, 0) { // smaller squares lose their digits
 		return nil, errors.New("is absent, all zero or too large")
 	}
 	vector, length := make([]float32, len(list)), math.Sqrt(squares)
