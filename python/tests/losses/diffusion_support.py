@@ -102,4 +102,3 @@ if __name__ == "__main__":
     resumed = build(METHODS, 2, 2, output_dir="again", **shared)
     seen = [whole, outcome(resumed, resume_from_checkpoint="out/checkpoint-2")]
     torch.save(seen, f"rank{os.environ['RANK']}.pt")
-    torch.distributed.destroy_process_group()

@@ -168,4 +168,3 @@ if __name__ == "__main__":
         ranked = example.stage("memory", "start", client)
         ranked.train()
     torch.save(ranked.model.lm_head.weight.detach(), f"rank{ranked.accelerator.process_index}.pt")
-    torch.distributed.destroy_process_group()
