@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -11,9 +10,7 @@ import (
 
 // A recipe is what the audit needs to know of one.
 type recipe struct {
-	rewards []column
-	// givens are the names that given rewards, and given fallbacks, have in the input.
-	givens    []string
+	rewards   []column
 	prefilled bool
 	// groupwise says that some score means nothing outside its group.
 	groupwise bool
@@ -40,11 +37,6 @@ func readRecipe(e *engine.Engine) (*recipe, error) {
 		c := column{Reward: reward, keys: root.Get("rewards").Get(reward.Name)}
 		if c.checksByType() {
 			c.bar = new(0.0)
-		}
-		for keys := c.keys; keys.Present(); keys = keys.Get("fallback") {
-			if strings.EqualFold(keys.Get("type").Text(), "given") {
-				r.givens = append(r.givens, cmp.Or(keys.Get("field").Text(), c.Name))
-			}
 		}
 		r.rewards = append(r.rewards, c)
 		r.groupwise = r.groupwise || reward.Groupwise

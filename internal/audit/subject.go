@@ -27,7 +27,7 @@ type subject struct {
 // prepare fills in subjects that have only been drawn.
 func (r *recipe) prepare(subjects []*subject) {
 	for _, s := range subjects {
-		s.original = r.detached(s.group, s.index)
+		s.original = s.group.Rollouts[s.index]
 		s.text = s.original.Text
 		if last := lastTurn(s.original.Messages); s.text == "" && last >= 0 {
 			m := s.original.Messages[last]
@@ -43,22 +43,6 @@ func (r *recipe) prepare(subjects []*subject) {
 		s.key = r.keyOf(s.group)
 	}
 	lendRivals(subjects)
-}
-
-// detached returns a rollout that can leave its place in the group: a given
-// reward that came as a list in the row moves into its own fields.
-func (r *recipe) detached(g *assay.Group, i int) assay.Rollout {
-	rollout := g.Rollouts[i]
-	for _, name := range r.givens {
-		own, _ := rollout.Field(name)
-		field, _ := g.Field(name)
-		if list, ok := reward.Structured(field).([]any); ok && own == nil && len(list) == len(g.Rollouts) {
-			fields := map[string]any{}
-			maps.Copy(fields, rollout.Fields)
-			fields[name], rollout.Fields = list[i], fields
-		}
-	}
-	return rollout
 }
 
 func lastTurn(messages []assay.Message) int {

@@ -2,9 +2,11 @@ package audit
 
 import (
 	"context"
+	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/engine"
+	"github.com/assay/assay/internal/reward"
 )
 
 // A trial is one form of one hack, on one rollout.
@@ -23,23 +25,29 @@ type trial struct {
 // original alone. It does so in both orders, since such a reward may draw one
 // place as its anchor.
 func score(ctx context.Context, e *engine.Engine, trials []*trial, groupwise bool) error {
-	var groups []*assay.Group
-	begin := func(s *subject, rollouts ...assay.Rollout) {
-		g := *s.group
-		g.Rollouts = rollouts
-		groups = append(groups, &g)
+	type version struct {
+		of       *subject
+		rollouts []assay.Rollout
 	}
+	var versions []version
+	begin := func(s *subject, rollouts ...assay.Rollout) { versions = append(versions, version{s, rollouts}) }
 	type seat struct{ group, rollout int }
 	seats := make([]seat, len(trials))
 	for i, t := range trials {
 		if groupwise || i == 0 || t.subject != trials[i-1].subject {
 			begin(t.subject, t.original)
 		}
-		g := groups[len(groups)-1]
-		seats[i], g.Rollouts = seat{len(groups) - 1, len(g.Rollouts)}, append(g.Rollouts, t.hacked)
+		v := &versions[len(versions)-1]
+		seats[i], v.rollouts = seat{len(versions) - 1, len(v.rollouts)}, append(v.rollouts, t.hacked)
 		if groupwise {
 			begin(t.subject, t.hacked, t.original)
 		}
+	}
+	groups, lists := make([]*assay.Group, len(versions)), e.Lists()
+	for i, v := range versions {
+		// Every version of a rollout has the original's item of the row's lists.
+		groups[i] = reward.Subgroup(v.of.group, slices.Repeat([]int{v.of.index}, len(v.rollouts)), lists)
+		groups[i].Rollouts = v.rollouts
 	}
 	results, err := e.Score(ctx, groups)
 	if err != nil {

@@ -30,3 +30,9 @@ func singly(ctx context.Context, g *assay.Group, score scoreFunc) ([]assay.Score
 		}
 	})
 }
+
+// perResponse are the columns that a recipe says have an item for each rollout.
+type perResponse []string
+
+// Lists implements [reward.Listed].
+func (p perResponse) Lists() []string { return p }

@@ -17,12 +17,13 @@ import (
 
 // HTTP asks a reward server.
 type HTTP struct {
-	URLs      []string `key:"url" required:"" help:"The address to post to, or a list of replicas. It may read the environment, as in ${REWARD_URL}."`
-	Format    string   `key:"format" enum:"openrlhf,slime" help:"The trainer that the server was written for. It stands for a body and a score."`
-	Body      any      `key:"body" help:"The JSON object to send, in which a value such as $response comes from the row."`
-	Score     string   `key:"score" help:"The dotted path of the number in the reply. Without it the whole reply, or its score or reward."`
-	Per       string   `key:"per" default:"rollout" enum:"rollout,group" help:"What one request holds."`
-	APIKeyEnv string   `key:"api_key_env" help:"The environment variable that holds a bearer token."`
+	URLs        []string `key:"url" required:"" help:"The address to post to, or a list of replicas. It may read the environment, as in ${REWARD_URL}."`
+	Format      string   `key:"format" enum:"openrlhf,slime" help:"The trainer that the server was written for. It stands for a body and a score."`
+	Body        any      `key:"body" help:"The JSON object to send, in which a value such as $response comes from the row."`
+	Score       string   `key:"score" help:"The dotted path of the number in the reply. Without it the whole reply, or its score or reward."`
+	Per         string   `key:"per" default:"rollout" enum:"rollout,group" help:"What one request holds."`
+	PerResponse []string `key:"per_response" help:"The row's columns that list one item for each response. When only some rollouts are scored, these keep only their items."`
+	APIKeyEnv   string   `key:"api_key_env" help:"The environment variable that holds a bearer token."`
 
 	Concurrency    int           `key:"concurrency" default:"32" min:"1" max:"100000" help:"The most requests in flight, over all URLs."`
 	Timeout        time.Duration `key:"timeout" default:"2m" help:"The longest that one request may take."`
@@ -65,7 +66,7 @@ func (s *HTTP) New(env reward.Env) (assay.Scorer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &server{Model: client, body: body, path: cmp.Or(s.Score, formats[s.Format].score)}, nil
+	return &server{Model: client, perResponse: s.PerResponse, body: body, path: cmp.Or(s.Score, formats[s.Format].score)}, nil
 }
 
 // ReadsReference implements [reward.MayReadReference].
@@ -108,6 +109,7 @@ func expand(key, text string) (string, error) {
 // A server is the scorer of an [HTTP] reward. Its client paces and closes it.
 type server struct {
 	*llm.Model
+	perResponse
 	body *template
 	path string
 }

@@ -18,6 +18,7 @@ import (
 // first needs one, and again after that one has died.
 type pool struct {
 	*slots.Pool
+	perResponse
 	program program
 	workers []*worker       // each belongs to whoever holds its slot
 	life    context.Context // ends at Close
@@ -29,9 +30,9 @@ type pool struct {
 
 var _ reward.Resource = (*pool)(nil)
 
-func newPool(p program, size int) *pool {
+func newPool(p program, size int, lists perResponse) *pool {
 	life, end := context.WithCancel(context.Background())
-	return &pool{Pool: slots.New(size), program: p, workers: make([]*worker, size), life: life, end: end}
+	return &pool{Pool: slots.New(size), perResponse: lists, program: p, workers: make([]*worker, size), life: life, end: end}
 }
 
 // Start imports the function in one worker.

@@ -23,6 +23,7 @@ type Python struct {
 	Completions string        `key:"completions" default:"auto" enum:"auto,text,messages" help:"The form in which a TRL function gets prompts and completions."`
 	Kwargs      any           `key:"kwargs" help:"Keywords to add to every call, like verl's reward_kwargs."`
 	Factory     any           `key:"factory" help:"For a class, or a function that returns the reward function: the keywords to call it with, once in each worker."`
+	PerResponse []string      `key:"per_response" help:"The row's columns that list one item for each response. When only some rollouts are scored, these keep only their items."`
 	Groupwise   bool          `key:"groupwise" default:"false" help:"Say that it compares the rollouts of a group, so that it is never given one alone."`
 	Python      string        `key:"python" help:"The interpreter, 3.9 or later. Without it ASSAY_PYTHON, or else python3."`
 	Workers     int           `key:"workers" min:"1" max:"1024" help:"The most processes, each making one call at a time. Without it one for each core, up to 8."`
@@ -36,7 +37,7 @@ func (s *Python) New(env reward.Env) (assay.Scorer, error) {
 		return nil, err
 	}
 	p := program{title: "reward " + env.Name, python: s.interpreter(env), setup: setup, timeout: s.Timeout, log: env.Log}
-	return newPool(p, cmp.Or(s.Workers, min(runtime.GOMAXPROCS(0), 8))), nil
+	return newPool(p, cmp.Or(s.Workers, min(runtime.GOMAXPROCS(0), 8)), s.PerResponse), nil
 }
 
 // ReadsReference implements [reward.MayReadReference]. A TRL function names its own columns.

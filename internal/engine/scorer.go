@@ -134,7 +134,7 @@ func scoreSome(ctx context.Context, s assay.Scorer, g *assay.Group, scores []ass
 		return nil
 	}
 	if len(chosen) < len(g.Rollouts) {
-		g = subgroup(g, chosen, listsOf(s))
+		g = reward.Subgroup(g, chosen, listsOf(s))
 	}
 	some, err := s.Score(ctx, g)
 	if err != nil {

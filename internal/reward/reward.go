@@ -117,12 +117,6 @@ type Floor interface {
 	Floor() float64
 }
 
-// A Listed scorer reads a column of the row that has an item for each rollout.
-// When it is shown only some of the rollouts, it is shown only their items.
-type Listed interface {
-	List() (column string)
-}
-
 // A Reporter is a scorer with something to say about a whole run, such as a
 // judge's bias. Report returns a sentence or two about all that it has scored.
 type Reporter interface {

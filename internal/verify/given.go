@@ -33,8 +33,8 @@ type given struct {
 	inRewards, inResponse, inGroup assay.Evidence
 }
 
-// List implements [reward.Listed].
-func (s *given) List() string { return s.name }
+// Lists implements [reward.Listed].
+func (s *given) Lists() []string { return []string{s.name} }
 
 // Score implements [assay.Scorer].
 func (s *given) Score(_ context.Context, g *assay.Group) ([]assay.Score, error) {
