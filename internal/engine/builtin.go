@@ -61,10 +61,24 @@ func Stock(k *kit.Kit, fileOrName string) error {
 	if root.Get("rewards").Present() {
 		keys = new(recipeKeys)
 	}
-	if err := cmp.Or(err, root.Decode(keys), k.Stock(root, dir)); err != nil {
+	if err := cmp.Or(err, root.Decode(keys), kit.CheckKeys(root), checkRewards(root.Get("rewards")), k.Stock(root, dir)); err != nil {
 		return recipeError(fileOrName, err)
 	}
 	return nil
+}
+
+// checkRewards finds an unknown type or key in rewards that will not be built.
+func checkRewards(rewards settings.Node) error {
+	entries, err := rewards.Entries()
+	for _, node := range entries {
+		for column := new(columnKeys); node.Present() && err == nil; node, column = node.Get("fallback"), nil {
+			var t rewardType
+			if t, err = typeOf(node, rewardTypes); err == nil {
+				err = decodeReward(node, new(scorerKeys), t.settings(), column)
+			}
+		}
+	}
+	return err
 }
 
 // find returns a recipe's text, and the folder that its files are relative to.

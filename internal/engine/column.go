@@ -68,7 +68,7 @@ func (b *builder) column(node settings.Node) (*column, error) {
 // scorer builds a reward with its fallbacks. For a fallback, column is nil,
 // and env and referenceField are inherited.
 func (b *builder) scorer(node settings.Node, column *columnKeys, env reward.Env, referenceField string) (*scorer, error) {
-	t, err := b.typeOf(node)
+	t, err := typeOf(node, b.types)
 	if err != nil {
 		return nil, err
 	}
@@ -177,9 +177,9 @@ func (b *builder) buildInner(s *scorer, env reward.Env) (err error) {
 	return nil
 }
 
-func (b *builder) typeOf(node settings.Node) (rewardType, error) {
-	names := make([]string, len(b.types))
-	for i, t := range b.types {
+func typeOf(node settings.Node, types []rewardType) (rewardType, error) {
+	names := make([]string, len(types))
+	for i, t := range types {
 		names[i] = t.name
 	}
 	if _, err := node.Entries(); err != nil {
@@ -188,7 +188,7 @@ func (b *builder) typeOf(node settings.Node) (rewardType, error) {
 	given := node.Get("type")
 	switch i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, given.Text()) }); {
 	case i >= 0:
-		return b.types[i], nil
+		return types[i], nil
 	case given.Present():
 		return rewardType{}, given.Errorf("unknown type %.60q; %s", given.Text(), settings.Suggest(given.Text(), names))
 	}

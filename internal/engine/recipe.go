@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -86,7 +87,7 @@ func (b *builder) build(recipe []byte) error {
 		return err
 	}
 	var keys recipeKeys
-	if err := root.Decode(&keys); err != nil {
+	if err := cmp.Or(root.Decode(&keys), kit.CheckKeys(root)); err != nil {
 		return err
 	}
 	b.prefilled, b.truncated = keys.Thinking == "prefilled", keys.Truncated

@@ -53,6 +53,15 @@ type Model struct {
 // New returns an empty kit.
 func New(opts Options) *Kit { return &Kit{opts: opts} }
 
+// CheckKeys finds an unknown key in a recipe's models or sandbox, used or not.
+func CheckKeys(recipe settings.Node) error {
+	models, err := recipe.Get("models").Entries()
+	for _, model := range models {
+		err = cmp.Or(err, model.CheckKeys(new(llm.Config)))
+	}
+	return cmp.Or(err, recipe.Get("sandbox").CheckKeys(new(sandbox.Config)))
+}
+
 // Stock takes the models and the sandbox of a recipe whose files are relative
 // to dir. Only the first call has an effect.
 func (k *Kit) Stock(recipe settings.Node, dir string) error {

@@ -11,19 +11,9 @@ import (
 // Decode sets the structs that targets point to from a mapping, whose keys
 // they share out between them. Absent and null keys take their defaults.
 func (n Node) Decode(targets ...any) error {
-	entries, err := n.Entries()
-	if err != nil {
-		return err
-	}
 	fields := Fields(targets...)
-	keys := make([]string, len(fields))
-	for i, f := range fields {
-		keys[i] = f.Key
-	}
-	for _, entry := range entries {
-		if !slices.Contains(keys, entry.Key) {
-			return entry.Errorf("unknown key; %s", Suggest(entry.Key, keys))
-		}
+	if err := n.hasOnly(fields); err != nil {
+		return err
 	}
 	for _, f := range fields {
 		value := n.Get(f.Key)
@@ -38,6 +28,37 @@ func (n Node) Decode(targets ...any) error {
 		}
 	}
 	return nil
+}
+
+// CheckKeys returns the error that [Node.Decode] would for an unknown key. It
+// reads no value, so it suits a block that may go unused.
+func (n Node) CheckKeys(targets ...any) error {
+	fields := Fields(targets...)
+	if err := n.hasOnly(fields); err != nil {
+		return err
+	}
+	for _, f := range fields {
+		if f.value.Kind() == reflect.Struct && f.value.Type() != reflect.TypeFor[Node]() {
+			if err := n.Get(f.Key).CheckKeys(f.value.Addr().Interface()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (n Node) hasOnly(fields []Field) error {
+	keys := make([]string, len(fields))
+	for i, f := range fields {
+		keys[i] = f.Key
+	}
+	entries, err := n.Entries()
+	for _, entry := range entries {
+		if !slices.Contains(keys, entry.Key) {
+			return entry.Errorf("unknown key; %s", Suggest(entry.Key, keys))
+		}
+	}
+	return err
 }
 
 func (f Field) defaultNode() Node {
