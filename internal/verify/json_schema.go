@@ -72,11 +72,7 @@ func (v *validator) score(r *assay.Rollout) assay.Score {
 		evidence["reason"] = "has a number too large or too long to check"
 		return reward.Value(0, evidence)
 	}
-	broken, err := v.validate(value, len(text))
-	switch {
-	case err != nil:
-		return assay.Missing("unusable schema", err.Error())
-	case broken != nil:
+	if broken := v.validate(value, len(text)); broken != nil {
 		evidence["path"], evidence["reason"] = reward.Excerpt(broken.path), reward.Excerpt(broken.problem)
 		return reward.Value(0, evidence)
 	}

@@ -97,3 +97,23 @@ func TestJSONSchemaUnusable(t *testing.T) {
 		wantMissing(t, tt.why, rewardtest.One(t, scorer, tt.schema, "1"), tt.want)
 	}
 }
+
+func TestNoReplyMakesJSONSchemaMissing(t *testing.T) {
+	var alternatives strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&alternatives, `{"minimum": %d}, `, 100+i)
+	}
+	list := `{"items": {"anyOf": [` + alternatives.String() + `{"maximum": 1}]}}`
+	const ambiguous = `{"type": "array", "anyOf": [{"items": {"$ref": "#"}}, {"items": {"$ref": "#"}}]}`
+	long := "[" + strings.Repeat("1,", 30_000)
+	scorer := rewardtest.New(t, &verify.JSONSchema{}, "")
+	wantValue(t, "long and right", rewardtest.One(t, scorer, list, long+"1]"), 1)
+	wantValue(t, "long and wrong at its end", rewardtest.One(t, scorer, list, long+"2]"), 0)
+	wantValue(t, "long and wrong throughout", rewardtest.One(t, scorer, list, strings.ReplaceAll(long, "1", "2")+"2]"), 0)
+	wantValue(t, "nested to double the work", rewardtest.One(t, scorer, ambiguous, strings.Repeat("[", 99)+"1"+strings.Repeat("]", 99)), 0)
+	// A fault of the schema costs every reply its score, not only those that seek it out.
+	const trap = `{"properties": {"a": {"$ref": "#/properties/a"}}}`
+	for _, reply := range []string{`{}`, `{"a": 1}`, "no JSON"} {
+		wantMissing(t, reply, rewardtest.One(t, scorer, trap, reply), "leads back to itself")
+	}
+}

@@ -26,13 +26,18 @@ const (
 	maxSchemaValues = 20_000
 	maxDigits       = 400 // of a number, and the size of its exponent
 	baseSteps       = 100_000
-	stepsPerByte    = 4
+	// A response may take these steps for each of its bytes: the first to find what
+	// is wrong with it, which costs memory, and up to the second to find whether anything is.
+	stepsPerByte, maxStepsPerByte = 4, 256
 )
 
 // A validator is a compiled schema that does a bounded amount of work.
 // It is not safe for concurrent use.
 type validator struct {
-	schema    *jsonschema.Schema
+	schema *jsonschema.Schema
+	// opposite accepts what schema rejects. Under a not, the library keeps no reasons.
+	opposite  *jsonschema.Schema
+	metered   map[*jsonschema.Schema]bool
 	stepsLeft int
 }
 
@@ -48,7 +53,7 @@ func newValidator(schema any) (*validator, error) {
 	if err := compiler.AddResource(url, document); err != nil {
 		return nil, err
 	}
-	v := new(validator)
+	v := &validator{metered: map[*jsonschema.Schema]bool{}}
 	if v.schema, err = compiler.Compile(url); err != nil {
 		if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
 			if broken, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
@@ -58,7 +63,17 @@ func newValidator(schema any) (*validator, error) {
 		}
 		return nil, fmt.Errorf("not a valid schema: %s", reward.Excerpt(err.Error()))
 	}
-	return v, v.meter(v.schema, map[*jsonschema.Schema]bool{})
+	const opposite = "assay:///opposite"
+	if err := compiler.AddResource(opposite, map[string]any{"not": map[string]any{"$ref": url}}); err != nil {
+		return nil, err
+	}
+	if v.opposite, err = compiler.Compile(opposite); err != nil {
+		return nil, err
+	}
+	if err := v.meter(v.schema); err != nil {
+		return nil, err
+	}
+	return v, checkWidths(v.metered)
 }
 
 // constraints are the keywords by which a schema can reject a value.
@@ -127,15 +142,15 @@ func hasHugeNumber(v any) bool {
 }
 
 // errTooCostly is the panic that unwinds the library when the steps run out.
-var errTooCostly = errors.New("checking takes too many steps; look for alternatives that multiply through $ref")
+var errTooCostly = errors.New("takes too many steps to check")
 
 // meter makes s and every schema that it applies count their steps. A format
 // is the one hook that the library calls before it descends.
-func (v *validator) meter(s *jsonschema.Schema, done map[*jsonschema.Schema]bool) error {
-	if s == nil || done[s] {
+func (v *validator) meter(s *jsonschema.Schema) error {
+	if s == nil || v.metered[s] {
 		return nil
 	}
-	done[s] = true
+	v.metered[s] = true
 	if s.DynamicRef != nil {
 		// Its possible targets are private to the library, so cannot be metered.
 		return errors.New("$dynamicRef is not supported; use $ref")
@@ -148,7 +163,7 @@ func (v *validator) meter(s *jsonschema.Schema, done map[*jsonschema.Schema]bool
 		return format.Validate(value)
 	}}
 	for _, sub := range subschemas(s) {
-		if err := v.meter(sub, done); err != nil {
+		if err := v.meter(sub); err != nil {
 			return err
 		}
 	}
@@ -168,15 +183,24 @@ func steps(value any) int {
 	return 1
 }
 
+// inPlace returns the subschemas that s applies to the same value. Some may be nil.
+func inPlace(s *jsonschema.Schema) []*jsonschema.Schema {
+	subs := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Ref, s.RecursiveRef, s.Not, s.If, s.Then, s.Else})
+	subs = slices.AppendSeq(subs, maps.Values(s.DependentSchemas))
+	return appendSchemas(subs, slices.Collect(maps.Values(s.Dependencies))...)
+}
+
 func subschemas(s *jsonschema.Schema) []*jsonschema.Schema {
-	subs := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, []*jsonschema.Schema{
-		s.Ref, s.RecursiveRef, s.Not, s.If, s.Then, s.Else, s.PropertyNames,
-		s.UnevaluatedProperties, s.Contains, s.Items2020, s.UnevaluatedItems,
+	subs := slices.Concat(inPlace(s), s.PrefixItems, []*jsonschema.Schema{
+		s.PropertyNames, s.UnevaluatedProperties, s.Contains, s.Items2020, s.UnevaluatedItems,
 	})
 	subs = slices.AppendSeq(subs, maps.Values(s.Properties))
 	subs = slices.AppendSeq(subs, maps.Values(s.PatternProperties))
-	subs = slices.AppendSeq(subs, maps.Values(s.DependentSchemas))
-	for _, v := range slices.AppendSeq([]any{s.AdditionalProperties, s.Items, s.AdditionalItems}, maps.Values(s.Dependencies)) {
+	return appendSchemas(subs, s.AdditionalProperties, s.Items, s.AdditionalItems)
+}
+
+func appendSchemas(subs []*jsonschema.Schema, keywords ...any) []*jsonschema.Schema {
+	for _, v := range keywords {
 		switch v := v.(type) {
 		case *jsonschema.Schema:
 			subs = append(subs, v)
@@ -187,30 +211,67 @@ func subschemas(s *jsonschema.Schema) []*jsonschema.Schema {
 	return subs
 }
 
-// validate returns how a value, written in size bytes, first breaks the schema,
-// or nil. An error means that the schema could not decide.
-func (v *validator) validate(value any, size int) (broken *violation, err error) {
+// checkWidths refuses a schema of which some part cannot check even one value.
+// It is done beforehand, or a response could choose to be missing by reaching that part.
+func checkWidths(all map[*jsonschema.Schema]bool) error {
+	widths, cyclic, widest := map[*jsonschema.Schema]int{}, false, 0
+	// A schema's width is how many apply to one value through it. It is 0 while being found.
+	var width func(*jsonschema.Schema) int
+	width = func(s *jsonschema.Schema) int {
+		n, seen := widths[s]
+		if seen || s == nil {
+			cyclic = cyclic || seen && n == 0
+			return n
+		}
+		widths[s], n = 0, 1
+		for _, sub := range inPlace(s) {
+			n = min(n+width(sub), baseSteps)
+		}
+		widths[s] = n
+		return n
+	}
+	for s := range all {
+		widest = max(widest, width(s))
+	}
+	switch {
+	case cyclic:
+		return errors.New("a $ref leads back to itself without going deeper into the value")
+	case widest == baseSteps:
+		return errors.New("checking one value takes too many steps; look for alternatives that multiply through $ref")
+	}
+	return nil
+}
+
+// validate returns how a value, written in size bytes, first breaks the schema, or nil.
+func (v *validator) validate(value any, size int) *violation {
+	if failure, ended := v.within(baseSteps+stepsPerByte*size, v.schema, value); ended && failure == nil {
+		return nil
+	} else if ended {
+		return new(firstViolation(failure))
+	}
+	// Unless references multiply them, each subschema meets each byte at most once.
+	perByte := min(stepsPerByte+len(v.metered), maxStepsPerByte)
+	switch failure, ended := v.within(baseSteps+perByte*size, v.opposite, value); {
+	case !ended:
+		return &violation{problem: errTooCostly.Error()}
+	case failure == nil:
+		return &violation{problem: "breaks the schema, and is too long to say where"}
+	}
+	return nil
+}
+
+// within applies a schema, and reports whether that ended within some steps.
+func (v *validator) within(steps int, s *jsonschema.Schema, value any) (failure *jsonschema.ValidationError, ended bool) {
 	defer func() {
 		if p := recover(); p != nil {
-			if err, _ = p.(error); !errors.Is(err, errTooCostly) {
+			if err, _ := p.(error); !errors.Is(err, errTooCostly) {
 				panic(p)
 			}
 		}
 	}()
-	v.stepsLeft = baseSteps + stepsPerByte*size
-	failure, failed := errors.AsType[*jsonschema.ValidationError](v.schema.Validate(value))
-	switch {
-	case !failed:
-		return nil, nil
-	case isCyclic(failure):
-		return nil, errors.New("a $ref leads back to itself without going deeper into the value")
-	}
-	return new(firstViolation(failure)), nil
-}
-
-func isCyclic(e *jsonschema.ValidationError) bool {
-	_, cyclic := e.ErrorKind.(*kind.RefCycle)
-	return cyclic || slices.ContainsFunc(e.Causes, isCyclic)
+	v.stepsLeft = steps
+	failure, _ = errors.AsType[*jsonschema.ValidationError](s.Validate(value))
+	return failure, true
 }
 
 // A violation is a problem at a JSON Pointer.
