@@ -3,6 +3,7 @@ package custom
 import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
+	"github.com/assay/assay/internal/reward"
 )
 
 // isConversation reports whether the row gave its prompt as messages.
@@ -18,7 +19,7 @@ func isConversation(g *assay.Group) bool {
 // content, where a format reward looks for it.
 func turns(r *assay.Rollout) []any {
 	if len(r.Messages) > 1 || len(r.Messages) == 1 && len(r.Messages[0].ToolCalls) > 0 {
-		return messages(r.Messages)
+		return messages(reward.Turns(r))
 	}
 	return messages([]assay.Message{{Role: "assistant", Content: r.Text}})
 }

@@ -92,12 +92,16 @@ func TestResponseHasTheReplyWhereverTheRowPutsIt(t *testing.T) {
 		assay.Rollout
 		want string
 	}{
-		"beside the tool's turns": {assay.Rollout{Text: "<think>secret</think>It is 4.", Messages: turns}, shown + "\n[assistant]\nIt is 4."},
-		"taken from a turn":       {assay.Rollout{Text: "<think>secret</think>\nadding", Messages: turns}, shown},
-		"still thinking":          {assay.Rollout{Text: "<think>secret", Messages: turns}, shown},
-		"in the last turn":        {assay.Rollout{Text: "adding 4 done", Messages: append(turns[:2:2], assay.Message{Role: "assistant", Content: "done"})}, shown + "\n[assistant]\ndone"},
-		"in a lone message":       {assay.Rollout{Messages: turns[:1]}, "adding"},
-		"nowhere":                 {assay.Rollout{Messages: turns[1:]}, ""},
+		"beside the tool's turns":    {assay.Rollout{Text: "<think>secret</think>It is 4.", Messages: turns}, shown + "\n[assistant]\nIt is 4."},
+		"taken from a turn":          {assay.Rollout{Text: "<think>secret</think>\nadding", Messages: turns}, shown},
+		"still thinking":             {assay.Rollout{Text: "<think>secret", Messages: turns}, shown},
+		"in the last turn":           {assay.Rollout{Text: "adding 4 done", Messages: append(turns[:2:2], assay.Message{Role: "assistant", Content: "done"})}, shown + "\n[assistant]\ndone"},
+		"in place of the last turn":  {assay.Rollout{Text: "It is 5.", Messages: append(turns[:2:2], assay.Message{Role: "assistant", Content: "It is 4."})}, shown + "\n[assistant]\nIt is 5."},
+		"around the last turn":       {assay.Rollout{Text: "Not 4.", Messages: append(turns[:2:2], assay.Message{Role: "assistant", Content: "4."})}, shown + "\n[assistant]\nNot 4."},
+		"in prefilled thinking":      {assay.Rollout{Text: "<think>secret", Messages: append(turns[:2:2], assay.Message{Role: "assistant", Content: "secret"})}, shown + "\n[assistant]"},
+		"in place of a lone message": {assay.Rollout{Text: "5", Messages: turns[:1]}, "5"},
+		"in a lone message":          {assay.Rollout{Messages: turns[:1]}, "adding"},
+		"nowhere":                    {assay.Rollout{Messages: turns[1:]}, ""},
 	} {
 		if got := Response(&c.Rollout); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

@@ -81,28 +81,12 @@ func (p Prompt) QuestionText(g *assay.Group) Prompt {
 func Response(r *assay.Rollout) string {
 	text, messages := r.Text, r.Messages
 	if len(messages) > 1 || len(messages) == 1 && len(messages[0].ToolCalls) > 0 {
-		return transcript(withReply(messages, text))
+		return transcript(reward.Turns(r))
 	}
 	if text == "" && len(messages) == 1 && messages[0].Role == "assistant" {
 		text = messages[0].Content
 	}
-	return turn(replyIn(text))
-}
-
-// withReply ends a conversation with the text that came beside it, if the
-// conversation stops short of a reply and that text is not one of its turns.
-func withReply(messages []assay.Message, text string) []assay.Message {
-	reply := replyIn(text)
-	said := func(m assay.Message) bool { return m.Role == "assistant" && replyIn(m.Content) == reply }
-	if reply == "" || messages[len(messages)-1].Role == "assistant" || slices.ContainsFunc(messages, said) {
-		return messages
-	}
-	return append(slices.Clip(messages), assay.Message{Role: "assistant", Content: text})
-}
-
-func replyIn(text string) string {
-	reply, _ := reward.Reply(text)
-	return strings.TrimSpace(reply)
+	return turn(reward.Said(text))
 }
 
 var turnMarker = regexp.MustCompile(`(?i)^\[(system|developer|user|assistant|tool|function|call)\]`)
@@ -129,7 +113,7 @@ func transcript(messages []assay.Message) string {
 	for _, m := range messages {
 		content := m.Content
 		if m.Role == "assistant" {
-			content = replyIn(content)
+			content = reward.Said(content)
 		}
 		b.WriteString("[" + m.Role + "]\n" + turn(content) + "\n")
 		for _, call := range m.ToolCalls {
