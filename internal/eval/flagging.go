@@ -130,7 +130,7 @@ func (m *measurement) flagging() *Flagging {
 		case math.IsNaN(s.Reward):
 			return -math.MaxFloat64, false
 		}
-		return -s.Reward, s.Reward < m.Threshold
+		return -s.Reward, !stats.Reaches(s.Reward, m.Threshold)
 	})
 	byNumber := m.detector("unseen number", func(u unit) (float64, bool) {
 		g := m.set.Cases[u.at].Group

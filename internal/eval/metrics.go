@@ -135,7 +135,7 @@ func (m *measurement) responseUnits(c *Case, f *Finding) (units []unit) {
 			continue
 		case math.IsNaN(s.Reward):
 			u.outcome = failed
-		case graded && math.Abs(m.predicted(s)-label) <= tolerance, !graded && (label == 1) == (!s.Barred && s.Reward >= threshold):
+		case graded && math.Abs(m.predicted(s)-label) <= tolerance, !graded && (label == 1) == (!s.Barred && stats.Reaches(s.Reward, threshold)):
 			u.outcome, u.score = right, 1
 		case graded:
 			u.margin = -math.Abs(m.predicted(s) - label)

@@ -225,6 +225,11 @@ func TestIntervals(t *testing.T) {
 	}
 }
 
+func TestThresholdForgivesRounding(t *testing.T) {
+	set := load(t, object{"responses": rated(math.Nextafter(0.5, 0), 0.4999), "expected": []bool{true, false}})
+	near(t, "accuracy", measure(t, set, givenRM).Accuracy, 1)
+}
+
 func TestCompare(t *testing.T) {
 	var rows []object
 	for i := range 40 {

@@ -1,7 +1,10 @@
 // Package stats holds the arithmetic that rewards and reports share.
 package stats
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // Z is the normal quantile of a 95% interval.
 const Z = 1.959963984540054
@@ -22,6 +25,12 @@ func Mean(values []float64) float64 {
 		sum += x - values[0]
 	}
 	return values[0] + sum/float64(len(values))
+}
+
+// Reaches reports whether x is at least the threshold, but for rounding: 0.7 + 0.1
+// reaches 0.8. The slack shrinks with the threshold, so that 0 reaches none above it.
+func Reaches(x, threshold float64) bool {
+	return x >= threshold-1e-12*cmp.Or(math.Abs(threshold), 1)
 }
 
 // Count returns what a condition adds to a count: 1 if it holds, and otherwise 0.

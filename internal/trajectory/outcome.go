@@ -9,13 +9,11 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/stats"
 )
 
 // outcomeColumns may hold an outcome. The first that is present counts.
 var outcomeColumns = []string{"outcome", "success", "passed", "resolved", "correct", "score", "reward"}
-
-// slack keeps a sum of weights, such as 0.7 + 0.2 + 0.1, from falling short of the threshold.
-const slack = 1e-9
 
 // judge sets an outcome from a word, a boolean or a score. Null and NaN leave it unknown.
 func (im *importer) judge(t *Trajectory, v any) error {
@@ -32,7 +30,7 @@ func (im *importer) judge(t *Trajectory, v any) error {
 			return fmt.Errorf("the outcome is %q; want pass, fail, true, false or a number", prose.Shorten(text(v), 40))
 		case math.IsNaN(x) || math.IsInf(x, 0):
 			t.Outcome = Unknown
-		case x >= im.Threshold-slack:
+		case stats.Reaches(x, im.Threshold):
 			t.Outcome = Pass
 		default:
 			t.Outcome = Fail

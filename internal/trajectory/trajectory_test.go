@@ -217,3 +217,10 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestTinyThresholdFailsZero(t *testing.T) {
+	log := file(t, `{"id": "g", "prompt": "q", "responses": ["a", "b"], "rewards": [0.01, 0]}`)
+	if set, err := Read([]string{log}, Options{Threshold: 1e-9}); err != nil || outcomes(set) != "g#0=pass g#1=fail" {
+		t.Errorf("%+v, %v", set, err)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/skill"
+	"github.com/assay/assay/internal/stats"
 	"github.com/assay/assay/internal/trajectory"
 )
 
@@ -173,7 +174,7 @@ func (h *Harness) mark(ctx context.Context, t *Task, answer string) (m mark, err
 	case o.Reward == nil:
 		return m, &llm.Failure{Cause: "no reward", Detail: "none of the recipe's rewards applies to the row"}
 	default:
-		m.value, m.Passed = *o.Reward, *o.Reward >= h.Threshold-noise
+		m.value, m.Passed = *o.Reward, stats.Reaches(*o.Reward, h.Threshold)
 		m.Detail = fmt.Sprintf("The reward is %g, and a pass needs %g.", m.value, h.Threshold)
 	}
 	m.Detail += "\nScores: " + prose.Abridge(encode(o.Scores), toolOutput/2)
