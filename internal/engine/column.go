@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"io"
 	"slices"
 	"strings"
 
@@ -133,6 +134,7 @@ func (b *builder) envOf(s *scorer, env reward.Env) reward.Env {
 	env.Service = func(service llm.Service) (*llm.Model, error) {
 		return llm.NewService("server of "+env.Name, service, b.kit.ClientOptions())
 	}
+	env.Own = func(c io.Closer) { b.owned = append(b.owned, c) }
 	env.Reward = func(part settings.Node) (assay.Scorer, error) {
 		if s.referenceField != "" {
 			// A part is handed that column as the reference, so it needs no other.

@@ -55,6 +55,7 @@ type Engine struct {
 	// scalar has the reward of each model that gives numbers and not chat.
 	scalar     map[*kit.Model]assay.Scorer
 	resources  []resource
+	owned      []io.Closer // by rewards, which need no starting
 	queues     []queue
 	columns    []*column // in the recipe's order
 	order      []*column // in the order of scoring

@@ -67,12 +67,15 @@ func (e *Engine) scoped(ctx context.Context, g *assay.Group, reward string) cont
 	return llm.WithScope(ctx, scope)
 }
 
-// Close stops the processes that the engine started.
+// Close stops the processes that the engine started, and drops its connections.
 func (e *Engine) Close() (err error) {
 	for _, r := range e.resources {
 		if _, inKit := r.Resource.(*sandbox.Sandbox); !inKit {
 			err = errors.Join(err, r.Close())
 		}
+	}
+	for _, c := range e.owned {
+		err = errors.Join(err, c.Close())
 	}
 	if !e.borrowed {
 		err = errors.Join(err, e.kit.Close())

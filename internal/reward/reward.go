@@ -67,6 +67,8 @@ type Env struct {
 	// Reward builds another reward from its settings, for one that has others as
 	// its parts. The engine starts and closes it.
 	Reward func(settings.Node) (assay.Scorer, error)
+	// Own has the engine close something when it is itself closed. It is nil outside an engine.
+	Own func(io.Closer)
 	// Log receives news for people. It may be nil.
 	Log io.Writer
 	// Stepwise says that the reward's spans get advantages, so every step wants one.

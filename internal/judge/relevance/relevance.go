@@ -45,11 +45,10 @@ func (s *Settings) New(env reward.Env) (assay.Scorer, error) {
 		return nil, settings.Errorf("student", "a student is shown no evidence; remove search and evidence_field")
 	}
 	if s.Search != "" {
-		client, err := service.NewClient(s.Search, llm.Options{Log: env.Log})
-		if err != nil {
-			return nil, settings.Errorf("search", "%v", err)
+		var err error
+		if s.searcher, err = service.ForReward(env, s.Search); err != nil {
+			return nil, err
 		}
-		s.searcher = client
 	}
 	return s.Scorer(env, s.score)
 }

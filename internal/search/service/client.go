@@ -14,7 +14,9 @@ import (
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/search"
+	"github.com/assay/assay/internal/settings"
 )
 
 // tokenVariable names the bearer token that a client sends. It is not
@@ -46,6 +48,18 @@ func NewClient(address string, opts llm.Options) (*Client, error) {
 		return nil, err
 	}
 	return &Client{service}, nil
+}
+
+// ForReward returns the client that a reward's key `search` names. The engine closes it.
+func ForReward(env reward.Env, address string) (search.Searcher, error) {
+	client, err := NewClient(address, llm.Options{Log: env.Log})
+	if err != nil {
+		return nil, settings.Errorf("search", "%v", err)
+	}
+	if env.Own != nil {
+		env.Own(client)
+	}
+	return client, nil
 }
 
 // Close drops idle connections.

@@ -79,8 +79,8 @@ func (s *Proposer) connect() (err error) {
 		}
 		return nil
 	}
-	if s.agent.Searcher, err = service.NewClient(s.Search, llm.Options{Log: s.env.Log}); err != nil {
-		return settings.Errorf("search", "%v", err)
+	if s.agent.Searcher, err = service.ForReward(s.env, s.Search); err != nil {
+		return err
 	}
 	s.agent.Temperature = solving
 	s.agent.Model, err = s.env.Model(s.Solver)
