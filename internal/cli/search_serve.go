@@ -4,10 +4,15 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/service"
+	"github.com/assay/assay/internal/server"
 )
+
+// searchDrain is how long searches under way get to finish when the server is told to stop.
+const searchDrain = 30 * time.Second
 
 type searchServeCommand struct {
 	Source      string `arg:"" reads:"" help:"An index's folder, a corpus file, or the URL of another /retrieve service."`
@@ -40,7 +45,8 @@ func (c *searchServeCommand) Run(ctx context.Context, w *workshop) error {
 	var served bool
 	err = c.searching(ctx, w, c.Source, func(searcher search.Searcher) error {
 		fmt.Printf("http://%s/retrieve\n", listener.Addr())
-		err := service.Serve(ctx, listener, access.Guard(service.Handler(searcher, c.TopK, serverLog(slog.LevelInfo))))
+		log := serverLog(slog.LevelInfo)
+		err := server.Serve(ctx, listener, access.Guard(service.Handler(searcher, c.TopK, log)), log, searchDrain, func() {})
 		served = err == nil
 		return err
 	})

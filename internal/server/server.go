@@ -199,28 +199,10 @@ func (s *Server) spentModel() string {
 // Serve answers requests until the context ends. It then waits for those under
 // way, and cancels any that outlast the drain.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, drain time.Duration) error {
-	server := &http.Server{
-		Handler: s, ReadHeaderTimeout: 30 * time.Second, MaxHeaderBytes: 64 << 10,
-		// A step can take long, and a client that finds its connection closed must retry.
-		IdleTimeout: 30 * time.Minute,
-		ErrorLog:    slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	s.stopping.Store(true)
-	s.Log.Info("stopping", "requests", s.admission.level(requests))
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drain)
-	defer cancel()
-	if server.Shutdown(ctx) != nil {
-		s.Log.Warn("cancelling the requests that outlasted the drain", "requests", s.admission.level(requests))
-		return server.Close()
-	}
-	return nil
+	return Serve(ctx, listener, s, s.Log, drain, func() {
+		s.stopping.Store(true)
+		s.Log.Info("stopping", "requests", s.admission.level(requests))
+	})
 }
 
 // ErrStore marks an error of the engine's cache. It is answered with 503, which clients retry.
