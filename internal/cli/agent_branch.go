@@ -116,30 +116,25 @@ func (c *agentBranchCommand) rows(ctx context.Context, w *workshop, generator ju
 	if c.Samples > 0 {
 		step = w.stage("Writing rubrics", len(points))
 	}
-	for batch := range slices.Chunk(points, questionsAtOnce) {
-		rubrics, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) ([]assay.Rollout, error) {
-			defer step()
-			return batch[i].Rubrics(ctx, generator, c.Samples)
+	err := slots.Batches(ctx, points, questionsAtOnce, func(ctx context.Context, b coach.Branch) ([]assay.Rollout, error) {
+		defer step()
+		return b.Rubrics(ctx, generator, c.Samples)
+	}, func(b coach.Branch, rubrics []assay.Rollout) error {
+		split := "train"
+		if report.Points++; b.HeldOut(c.Holdout, c.Seed) {
+			split = "test"
+			report.HeldOut++
+		}
+		for _, r := range rubrics {
+			report.fail(b.Source, reward.FailureOf(&r))
+		}
+		rows = append(rows, &assay.Group{
+			ID: fmt.Sprintf("%s/%d", b.Source, b.Depth), Prompt: b.Prompt(), Reference: b.Point, Rollouts: rubrics,
+			Fields: map[string]any{"depth": b.Depth, "split": split},
 		})
-		if err != nil {
-			return nil, err
-		}
-		for i, b := range batch {
-			split := "train"
-			if report.Points++; b.HeldOut(c.Holdout, c.Seed) {
-				split = "test"
-				report.HeldOut++
-			}
-			for _, r := range rubrics[i] {
-				report.fail(b.Source, reward.FailureOf(&r))
-			}
-			rows = append(rows, &assay.Group{
-				ID: fmt.Sprintf("%s/%d", b.Source, b.Depth), Prompt: b.Prompt(), Reference: b.Point, Rollouts: rubrics[i],
-				Fields: map[string]any{"depth": b.Depth, "split": split},
-			})
-		}
-	}
-	return rows, nil
+		return nil
+	})
+	return rows, err
 }
 
 // A branchReport is what `assay agent branch --json` prints.

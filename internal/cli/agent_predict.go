@@ -127,26 +127,17 @@ func (c *agentPredictCommand) predict(ctx context.Context, w *workshop, model *l
 		calls += c.Samples * loop.Calls(d)
 	}
 	step := w.stage("Reading turns", calls)
-	for batch := range slices.Chunk(dialogues, max(16*model.Concurrency()/c.Samples, 1)) {
-		rollouts, err := slots.All(ctx, len(batch)*c.Samples, func(ctx context.Context, i int) (assay.Rollout, error) {
+	return slots.Batches(ctx, dialogues, max(16*model.Concurrency()/c.Samples, 1), func(ctx context.Context, d *dialogue.Dialogue) ([]assay.Rollout, error) {
+		return slots.All(ctx, c.Samples, func(ctx context.Context, sample int) (assay.Rollout, error) {
 			request := llm.Request{MaxTokens: c.MaxTokens}
-			request.Temperature, request.Sample = c.sampling(i % c.Samples)
+			request.Temperature, request.Sample = c.sampling(sample)
 			policy := dialogue.Sampling(model, request)
 			return loop.Roll(ctx, func(ctx context.Context, instructions, prompt string) (*llm.Reply, error) {
 				defer step()
 				return policy(ctx, instructions, prompt)
-			}, batch[i/c.Samples])
+			}, d)
 		})
-		if err != nil {
-			return err
-		}
-		for i, d := range batch {
-			if err := deliver(d.Group(rollouts[i*c.Samples:][:c.Samples])); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	}, func(d *dialogue.Dialogue, rollouts []assay.Rollout) error { return deliver(d.Group(rollouts)) })
 }
 
 // A forecast is the summary of `assay agent predict`.

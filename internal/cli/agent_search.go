@@ -98,27 +98,18 @@ func (f *agentFlags) work(ctx context.Context, w *workshop, title string, summar
 		}
 		o := seek.Options{Model: model, Searcher: searcher, TopK: f.TopK, Turns: f.Turns, MaxTokens: f.MaxTokens, Cite: true}
 		step, left := w.stage(title, len(questions)), len(questions)
-		for batch := range slices.Chunk(questions, questionsAtOnce) {
-			keeps, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (func(), error) {
-				defer step()
-				return each(ctx, o, batch[i])
-			})
-			if err != nil {
-				return err
-			}
-			for _, keep := range keeps {
-				keep()
-			}
-			left -= len(batch)
+		return slots.Batches(ctx, questions, questionsAtOnce, func(ctx context.Context, g *assay.Group) (func(), error) {
+			defer step()
+			return each(ctx, o, g)
+		}, func(_ *assay.Group, keep func()) error {
+			keep()
+			left--
 			groups, err := ready(left == 0)
 			if err != nil {
 				return err
 			}
-			if err := writeJSONLines(out, groups); err != nil {
-				return err
-			}
-		}
-		return nil
+			return writeJSONLines(out, groups)
+		})
 	})
 	if err != nil {
 		return err

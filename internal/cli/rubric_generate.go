@@ -68,20 +68,13 @@ func (c *rubricGenerateCommand) Run(ctx context.Context, w *workshop) error {
 	}
 	if err := w.run(ctx, func() error {
 		step := w.stage("Writing rubrics", len(queries))
-		for batch := range slices.Chunk(queries, queriesAtOnce) {
-			results, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (*generate.Result, error) {
-				defer step()
-				return generate.Rubric(ctx, batch[i][0], o)
-			})
-			for i := 0; i < len(batch) && err == nil; i++ {
-				report.add(results[i])
-				err = batch[i].write(files, results[i])
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		return slots.Batches(ctx, queries, queriesAtOnce, func(ctx context.Context, q rubricQuery) (*generate.Result, error) {
+			defer step()
+			return generate.Rubric(ctx, q[0], o)
+		}, func(q rubricQuery, result *generate.Result) error {
+			report.add(result)
+			return q.write(files, result)
+		})
 	}); err != nil {
 		return err
 	}

@@ -22,6 +22,9 @@ type searchCommand struct {
 	Pairs searchPairsCommand `cmd:"" help:"Export training pairs with hard negatives, for a retriever."`
 }
 
+// searchesAtOnce bounds the queries whose passages are held.
+const searchesAtOnce = 64
+
 // searchFlags belong to the commands whose models search.
 type searchFlags struct {
 	Search string `placeholder:"PATH|URL" reads:"" help:"What to search: an index's folder, a corpus file, or a /retrieve service."`

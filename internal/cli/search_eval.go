@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay/internal/llm"
@@ -135,41 +134,33 @@ func (c *searchEvalCommand) ask(ctx context.Context, w *workshop, searcher searc
 		hits    []search.Hit
 		failure error // of this query alone; a damaged index stops them all
 	}
-	// Batches bound the passages that are held, and keep the run in order.
-	for batch := range slices.Chunk(queries, 64) {
-		results, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (result, error) {
-			defer step()
-			hits, err := searcher.Search(ctx, batch[i].Text, c.TopK)
-			if _, failed := errors.AsType[*llm.Failure](err); failed {
-				return result{failure: err}, nil
-			}
-			return result{hits: hits}, err
-		})
-		if ctx.Err() != nil {
-			return errInterrupted
-		} else if err != nil {
-			return err
+	err = slots.Batches(ctx, queries, searchesAtOnce, func(ctx context.Context, q collection.Query) (result, error) {
+		defer step()
+		hits, err := searcher.Search(ctx, q.Text, c.TopK)
+		if _, failed := errors.AsType[*llm.Failure](err); failed {
+			return result{failure: err}, nil
 		}
-		for i, q := range batch {
-			if results[i].failure != nil {
-				t.failures = append(t.failures, fmt.Errorf("query %s: %w", q.ID, results[i].failure))
-				delete(t.judged, q.ID)
-				continue
+		return result{hits: hits}, err
+	}, func(q collection.Query, r result) error {
+		if r.failure != nil {
+			t.failures = append(t.failures, fmt.Errorf("query %s: %w", q.ID, r.failure))
+			if delete(t.judged, q.ID); len(t.rankings) == 0 && len(t.failures) == min(searchesAtOnce, len(queries)) {
+				return fmt.Errorf("no search succeeded: %w", t.failures[0])
 			}
-			if t.rankings[q.ID] = measure.Rank(results[i].hits); out != nil {
-				if err := collection.WriteRun(out, q.ID, results[i].hits); err != nil {
-					return err
-				}
-			}
+			return nil
 		}
-		if len(t.rankings) == 0 {
-			return fmt.Errorf("no search succeeded: %w", t.failures[0])
+		if t.rankings[q.ID] = measure.Rank(r.hits); out != nil {
+			return collection.WriteRun(out, q.ID, r.hits)
 		}
+		return nil
+	})
+	switch {
+	case ctx.Err() != nil:
+		return errInterrupted
+	case err != nil || out == nil:
+		return err
 	}
-	if out != nil {
-		return out.commit()
-	}
-	return nil
+	return out.commit()
 }
 
 func (c *searchEvalCommand) report(t *searchTrial) (err error) {

@@ -143,15 +143,16 @@ func (x *pairExport) lose(rows int, q collection.Query, cause error) {
 	}
 }
 
-func (x *pairExport) positives(q collection.Query) (found []search.Passage) {
+// positives returns a query's relevant passages, and the ids of those that the corpus lacks.
+func (x *pairExport) positives(q collection.Query) (found []search.Passage, lacking []string) {
 	for _, id := range relevantIDs(q) {
 		if p, ok := x.passages[id]; ok {
 			found = append(found, p)
 		} else {
-			x.lose(1, q, fmt.Errorf("the corpus has no passage %.80q", id))
+			lacking = append(lacking, id)
 		}
 	}
-	return found
+	return found, lacking
 }
 
 func (x *pairExport) write(ctx context.Context, out io.Writer, queries []collection.Query, step func()) error {
@@ -159,34 +160,27 @@ func (x *pairExport) write(ctx context.Context, out io.Writer, queries []collect
 		rows []pairs.Row
 		loss error
 	}
-	for batch := range slices.Chunk(queries, 64) {
-		positives := make([][]search.Passage, len(batch))
-		for i, q := range batch {
-			positives[i] = x.positives(q)
+	return slots.Batches(ctx, queries, searchesAtOnce, func(ctx context.Context, q collection.Query) (mined, error) {
+		defer step()
+		positives, _ := x.positives(q)
+		rows, err := x.miner.Rows(ctx, q.Text, positives)
+		if _, failed := errors.AsType[*llm.Failure](err); failed || errors.Is(err, pairs.ErrUnfit) {
+			return mined{loss: err}, nil
 		}
-		results, err := slots.All(ctx, len(batch), func(ctx context.Context, i int) (mined, error) {
-			defer step()
-			rows, err := x.miner.Rows(ctx, batch[i].Text, positives[i])
-			if _, failed := errors.AsType[*llm.Failure](err); failed || errors.Is(err, pairs.ErrUnfit) {
-				return mined{loss: err}, nil
-			}
-			return mined{rows: rows}, err
-		})
-		if err != nil {
-			return err
+		return mined{rows: rows}, err
+	}, func(q collection.Query, m mined) error {
+		positives, lacking := x.positives(q)
+		for _, id := range lacking {
+			x.lose(1, q, fmt.Errorf("the corpus has no passage %.80q", id))
+		}
+		if x.Rows += len(m.rows); m.loss != nil {
+			x.lose(len(positives), q, m.loss)
 		}
 		var lines []byte
-		for i, m := range results {
-			if x.Rows += len(m.rows); m.loss != nil {
-				x.lose(len(positives[i]), batch[i], m.loss)
-			}
-			for _, row := range m.rows {
-				lines = row.AppendJSON(lines)
-			}
+		for _, row := range m.rows {
+			lines = row.AppendJSON(lines)
 		}
-		if _, err := out.Write(lines); err != nil {
-			return err
-		}
-	}
-	return nil
+		_, err := out.Write(lines)
+		return err
+	})
 }
