@@ -130,6 +130,8 @@ func TestRecipes(t *testing.T) {
 			`{"responses": [{"a": 1, "g": 1}, {"a": 3, "g": 1}, {"a": 9}]}`, "1, 3, skipped", "1/-1 3/1 null/0!"},
 		{"a sure failure outranks an unsure gate", `rewards: {g: {type: given, gate: true}, h: {type: given, gate: true, threshold: 0.5}, a: {type: given}}`,
 			`{"responses": [{"a": 1, "g": 1, "h": 0.5}, {"a": 1, "h": 0.4}]}`, "1, skipped", "1/0 0/-1"},
+		{"a gate forgives rounding, as of 0.7 + 0.1", `rewards: {a: {type: given}, g: {type: given, gate: true, threshold: 0.8}}`,
+			`{"responses": [{"a": 1, "g": 0.7999999999999999}, {"a": 1, "g": 0.7999}]}`, "1, skipped", "1/0 0/-1"},
 		{"a gate alone", `rewards: {a: {type: given, gate: true}}`, `{"responses": [{"a": 1}, {"a": 0}]}`, "1, 0", "null/0! 0/-1"},
 
 		{"needs", `rewards: {a: {type: length, shape: cosine, max: 10, needs: right}, right: {type: given}}`,

@@ -12,6 +12,7 @@ import (
 	"github.com/assay/assay/internal/kit"
 	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/slots"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A scorer wraps a reward type's own scorer in the rules that all types share.
@@ -34,7 +35,7 @@ type scorer struct {
 // passes reports whether a score with a value is good enough.
 func (s *scorer) passes(score assay.Score) bool {
 	if s.threshold != nil {
-		return *score.Value >= *s.threshold
+		return stats.Reaches(*score.Value, *s.threshold)
 	}
 	return *score.Value > 0
 }
