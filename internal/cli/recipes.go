@@ -52,13 +52,17 @@ func (c *recipesCommand) Run() (err error) {
 }
 
 func listRecipes() (list []byte, err error) {
-	for _, name := range engine.Recipes() {
+	names, width := engine.Recipes(), 0
+	for _, name := range names {
+		width = max(width, len(name))
+	}
+	for _, name := range names {
 		text, err := engine.Recipe(name)
 		if err != nil {
 			return nil, err
 		}
 		comment, _, _ := bytes.Cut(bytes.TrimPrefix(text, []byte("# ")), []byte("\n"))
-		list = append(list, prose.Wrap(fmt.Sprintf("%-14s", name), string(comment))...)
+		list = append(list, prose.Wrap(fmt.Sprintf("%-*s  ", width, name), string(comment))...)
 	}
 	return list, nil
 }
