@@ -59,6 +59,7 @@ func TestForms(t *testing.T) {
 		{"queries", "id,query,relevant\n1,why,['a']\n", "[{1 why map[a:1]}]"},
 		{"qrels", "1\t0\ta\t1\n1 Q0 b 0\n", "map[1:map[a:1 b:0]]"},
 		{"qrels", "query-id\tcorpus-id\tscore\n1\ta\t2\n", "map[1:map[a:2]]"},
+		{"qrels", "Query Id\tCorpus Id\tScore\n1\ta\t2\n", "map[1:map[a:2]]"},
 		{"qrels", "1 0 a 1\n1 0 a 2\n", "line 2: passage \"a\" is graded both"},
 		{"qrels", "1 0 a 0.5\n", "line 1: the grade"},
 		{"run", "1\ta\t2.5\n1 Q0 b 2 1 tag\n", "map[1:[{{a  } 2.5} {{b  } 1}]]"},

@@ -29,9 +29,9 @@ var (
 	grade       = column{"score", "relevance", "rel", "grade", "label"}
 )
 
-func plain(name string) string {
-	return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "-", "_")
-}
+var underscores = strings.NewReplacer("-", "_", " ", "_")
+
+func plain(name string) string { return underscores.Replace(strings.ToLower(strings.TrimSpace(name))) }
 
 // A row has named fields, or is a line of a file without a header.
 type row struct {
