@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/assay/assay/internal/prose"
 )
 
@@ -148,7 +150,7 @@ func (e *entity) namedIn(text string) bool {
 	return slices.ContainsFunc(e.names(), func(name string) bool { return mentions(text, name) })
 }
 
-func fold(text string) string { return strings.ToLower(prose.OneLine(text)) }
+func fold(text string) string { return strings.ToLower(norm.NFC.String(prose.OneLine(text))) }
 
 // label makes words of a relation or a type, such as Is_Caused_By.
 func label(text string) string { return fold(strings.ReplaceAll(text, "_", " ")) }

@@ -11,6 +11,7 @@ func TestFormsOfOneGraph(t *testing.T) {
 		"CSV":            "subject,relation,object\nAa,acts on,Bb\nBb,acts on,Cc\n",
 		"from Excel":     "\ufeffHead;Relation;Tail\r\n\r\nAa;Acts_On;Bb\r\n bb ;acts on;Cc\r\nAA;acts on;BB\r\n",
 		"no header":      "\ufeffAa\tacts_on\tBb\r\nBb\tacts_on\tCc\r\n",
+		"mixed accents":  "s,p,o\nAa,acts on,B\u00e9\nBe\u0301,acts on,Cc\n",
 		"short header":   "h\tr\tt\nAa\tacts_on\tBb\nBb\tacts_on\tCc\n",
 		"JSON Lines":     `{"s": "Aa", "p": "acts on", "o": "Bb"}` + "\n" + `{"s": "Bb", "p": "acts on", "o": "Cc"}`,
 		"PrimeKG's form": "relation,x_name,x_source,y_name\nacts_on,Aa,NCBI,Bb\nacts_on,Bb,NCBI,Cc\n",
