@@ -28,13 +28,15 @@ func Parse(data []byte) (Node, error) {
 	if len(data) > MaxBytes {
 		return Node{}, &Error{Line: 1, Problem: "larger than the limit of 1 MiB"}
 	}
-	tokens := lexer.Tokenize(Text(data))
+	text := Text(data)
+	tokens := lexer.Tokenize(text)
 	if line := tooDeep(tokens); line > 0 {
 		return Node{}, tooLarge(line)
 	}
 	file, err := parser.Parse(tokens, 0)
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return Node{}, &Error{Line: syntax.GetToken().Position.Line, Problem: "not valid YAML: " + syntax.GetMessage()}
+		line := syntax.GetToken().Position.Line
+		return Node{}, &Error{Line: line, Problem: "not valid YAML: " + syntax.GetMessage() + unseen(text, line)}
 	} else if err != nil {
 		return Node{}, &Error{Line: 1, Problem: "not valid YAML: " + err.Error()}
 	}
@@ -177,4 +179,21 @@ func (c *converter) fillMapping(n *Node, pairs []*ast.MappingValueNode, depth in
 		}
 	}
 	return nil
+}
+
+// unseen names what may have broken a line and looks like a space in an editor.
+func unseen(text string, line int) string {
+	for content := range strings.Lines(text) {
+		if line--; line > 0 {
+			continue
+		}
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(content, " "), "\t"):
+			return "; the line is indented with a tab, so try spaces"
+		case strings.Contains(content, "\u00a0"):
+			return "; the line has a no-break space, so try a plain one"
+		}
+		break
+	}
+	return ""
 }

@@ -71,6 +71,8 @@ func TestErrorsHaveALine(t *testing.T) {
 		"name: a\ntags:\n- a\n- {}": "4 tags[1]: found a mapping",
 		"name: a\nname: b":          "2 ",
 		"name: a\n\n  max: [":       "not valid YAML",
+		"tags:\n\t- a":              "indented with a tab",
+		"name:\u00a0a\nmax: 3":      "has a no-break space",
 		"name: a\n---\nname: b":     "3 a second YAML document",
 		"name: !done":               "",
 		"name: *a":                  "1 name: no anchor &a",
