@@ -13,14 +13,14 @@ import (
 )
 
 // checkedUpTo returns the size up to which every page of a file is checked when
-// it is opened. That takes about a second for each GiB, which only the risk of
-// writing into damage is worth.
+// it is opened. That reads them all, a wait that only the risk of writing into
+// damage is worth, and only for a second or so.
 func checkedUpTo(version int, toWrite bool) int64 {
 	switch {
 	case version < len(migrations): // an upgrade happens once, and reads most of it anyway
 		return math.MaxInt64
 	case toWrite:
-		return 1 << 30
+		return 256 << 20
 	}
 	return 32 << 20
 }
