@@ -20,8 +20,9 @@ import (
 type blind struct {
 	// columns are the row's or a response's. givens have a value for each response.
 	columns, givens []string
-	// perResponse are the lists that the user says have an item for each response.
-	perResponse []string
+	// perResponse are the lists that the user says have an item for each response,
+	// and ofRecipe those that the rewards do.
+	perResponse, ofRecipe []string
 	// refused are the ids and models' names that a request's body asks for.
 	refused []string
 	// references are the columns that reference_field names.
@@ -50,7 +51,7 @@ var (
 func isIdentity(column string) bool { return identity.MatchString(column) && column != "reward_model" }
 
 func newBlind(e *engine.Engine, opts Options) *blind {
-	b := &blind{columns: slices.Concat(opts.Show, opts.PerResponse), perResponse: opts.PerResponse, reference: e.NeedsReference(), hideReference: opts.HideReference}
+	b := &blind{columns: slices.Concat(opts.Show, opts.PerResponse), perResponse: opts.PerResponse, ofRecipe: e.Lists(), reference: e.NeedsReference(), hideReference: opts.HideReference}
 	// The engine has accepted the recipe, so it parses.
 	recipe, _ := settings.Parse(e.Recipe())
 	rewards, _ := recipe.Get("rewards").Entries()
@@ -193,7 +194,7 @@ func (b *blind) view(c *Case, id string, responses []int) (_ *assay.Group, assis
 			for k, i := range responses {
 				items[k] = list[i]
 			}
-			replace(g.Fields, name, items)
+			g.Fields = reward.Replaced(g.Fields, name, items)
 		case isList:
 			// It might fit a pair by accident.
 			g.Fields = without(g.Fields, name)
@@ -212,7 +213,9 @@ func (b *blind) view(c *Case, id string, responses []int) (_ *assay.Group, assis
 }
 
 // lists names the row's columns that are known to have an item for each response.
-func (b *blind) lists(c *Case) []string { return slices.Concat(b.givens, b.perResponse, c.sided) }
+func (b *blind) lists(c *Case) []string {
+	return slices.Concat(b.givens, b.perResponse, b.ofRecipe, c.sided)
+}
 
 // shown returns what the recipe may see of a row's or a response's columns, and
 // whether a reference may be among them.

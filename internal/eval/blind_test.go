@@ -133,3 +133,11 @@ func TestFlippingLabelsChangesNoRequest(t *testing.T) {
 		t.Errorf("got %q, then %q", a, b)
 	}
 }
+
+func TestARewardsPerResponseListIsShuffledWithTheResponses(t *testing.T) {
+	set := load(t, object{"prompt": "q", "v": []any{"x", "y"}, "responses": []any{"a", "b"}, "expected": []any{true, false}})
+	j := newJudge(t, "rewards: {a: {type: http, url: 'http://127.0.0.1:1', per: group, body: {v: $v}, per_response: v}}", Options{})
+	if g, _ := j.blind.view(set.Cases[0], "id", []int{1, 0}); fmt.Sprint(g.Fields["v"]) != "[y x]" {
+		t.Errorf("got %v", g.Fields)
+	}
+}

@@ -29,20 +29,6 @@ func text(fields map[string]any, paths ...string) string {
 	return ""
 }
 
-// replace sets a column, found as by [field], and copies the objects on the way to it.
-func replace(fields map[string]any, path string, v any) {
-	head, tail, _ := strings.Cut(path, ".")
-	for key, old := range fields {
-		if strings.EqualFold(key, path) {
-			fields[key] = v
-		} else if inner, ok := old.(map[string]any); ok && strings.EqualFold(key, head) {
-			inner = maps.Clone(inner)
-			replace(inner, tail, v)
-			fields[key] = inner
-		}
-	}
-}
-
 // without returns a copy of fields that lacks some columns, found as by [field].
 func without(fields map[string]any, paths ...string) map[string]any {
 	rest := maps.Clone(fields)

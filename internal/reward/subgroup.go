@@ -2,7 +2,6 @@ package reward
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	"github.com/assay/assay"
@@ -24,9 +23,9 @@ func Subgroup(g *assay.Group, places []int, lists []string) *assay.Group {
 		column, _ := g.Field(name)
 		switch list, _ := Structured(column).([]any); len(list) {
 		case len(g.Rollouts):
-			view.Fields = replaced(view.Fields, name, itemsAt(list, places))
+			view.Fields = Replaced(view.Fields, name, itemsAt(list, places))
 		case len(places):
-			view.Fields = replaced(view.Fields, name, nil) // It would fit by accident.
+			view.Fields = Replaced(view.Fields, name, nil) // It would fit by accident.
 		}
 	}
 	return &view
@@ -40,29 +39,17 @@ func itemsAt[T any](all []T, places []int) []T {
 	return items
 }
 
-// replaced returns a copy of fields with v in the place that [assay.Field] reads
-// for a path, under the row's own spelling.
-func replaced(fields map[string]any, path string, v any) map[string]any {
+// Replaced returns a copy of fields with v wherever [assay.Field] could find a
+// path. It keeps the row's own spelling and nesting, which Python is handed.
+func Replaced(fields map[string]any, path string, v any) map[string]any {
 	fields = maps.Clone(fields)
-	head, rest, _ := strings.Cut(path, ".")
-	if key, ok := spelling(fields, path); ok {
-		fields[key] = v
-	} else if key, ok := spelling(fields, head); ok {
-		if inner, ok := fields[key].(map[string]any); ok {
-			fields[key] = replaced(inner, rest, v)
+	head, tail, _ := strings.Cut(path, ".")
+	for key, old := range fields {
+		if strings.EqualFold(key, path) {
+			fields[key] = v
+		} else if inner, ok := old.(map[string]any); ok && strings.EqualFold(key, head) {
+			fields[key] = Replaced(inner, tail, v)
 		}
 	}
 	return fields
-}
-
-func spelling(fields map[string]any, name string) (key string, ok bool) {
-	if _, ok := fields[name]; ok {
-		return name, true
-	}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		if strings.EqualFold(key, name) {
-			return key, true
-		}
-	}
-	return "", false
 }
