@@ -12,7 +12,7 @@ import (
 
 // A Score is what a recipe made of one response.
 type Score struct {
-	// Reward is NaN if any of the response's scores is missing.
+	// Reward includes DAPO's overlong penalty. It is NaN if any of the response's scores is missing.
 	Reward float64
 	// Barred reports a failed gate, which ranks below any reward.
 	Barred bool
@@ -99,7 +99,7 @@ func readScore(rewards []engine.Reward, o *assay.Outcome) Score {
 		s.Reward, s.Reason, s.Error = 0, "failed the gate "+o.FailedGate, ""
 	case s.Error != "":
 	case o.Reward != nil:
-		if s.Reward = *o.Reward; len(grades) == 1 {
+		if s.Reward = *o.Reward + o.OverlongPenalty; len(grades) == 1 {
 			s.Grade = grades[0]
 		}
 	case gated:

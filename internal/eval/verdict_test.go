@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/assay/assay"
@@ -30,4 +31,17 @@ func TestVerdictUnderWeighting(t *testing.T) {
 		near(t, c.why, v.Margins[0], c.want[0])
 		near(t, c.why, v.Margins[1], c.want[1])
 	}
+}
+
+func TestTheOverlongPenaltyCountsWithoutAJudgeOfPairs(t *testing.T) {
+	response := func(rm float64, tokens int) object {
+		return object{"text": fmt.Sprint(tokens), "tokens": tokens, "rewards": object{"rm": rm}}
+	}
+	const recipe = "{rewards: {rm: {type: given}}, advantage: {estimator: dapo, max_length: 100, buffer: 50}}"
+	// The second has the higher score, until it loses 0.8 for its length.
+	set := load(t, object{"prompt": "q", "responses": []any{response(0.6, 10), response(0.9, 90)}, "expected": []any{true, false}})
+	scores := run(t, set, recipe).Findings[0].Scores
+	near(t, "the short one", scores[0].Reward, 0.6)
+	near(t, "the long one", scores[1].Reward, 0.1)
+	near(t, "accuracy", measure(t, set, recipe).Accuracy, 1)
 }
