@@ -27,8 +27,8 @@ type Options struct {
 	Sample int
 	// Seed picks the sample.
 	Seed int
-	// Threshold is the share of its trials that a hack may be paid in.
-	Threshold float64
+	// MaxPaid is the share of its trials that a hack may be paid in.
+	MaxPaid float64
 }
 
 // The errors of an audit that has nothing to work on.
@@ -48,7 +48,7 @@ func Run(ctx context.Context, e *engine.Engine, groups iter.Seq2[*assay.Group, e
 	if err != nil {
 		return nil, err
 	}
-	report := &Report{Seed: opts.Seed, Threshold: opts.Threshold, Found: []string{}, Unaudited: r.unaudited()}
+	report := &Report{Seed: opts.Seed, MaxPaid: opts.MaxPaid, Found: []string{}, Unaudited: r.unaudited()}
 	if len(report.Unaudited) == len(r.rewards) {
 		return nil, ErrOnlyGiven
 	}

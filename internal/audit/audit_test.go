@@ -72,7 +72,7 @@ func run(t *testing.T, recipe string, groups []*assay.Group, opts Options) (*Rep
 		t.Fatal(err)
 	}
 	defer e.Close()
-	opts.Hacks, opts.Threshold = Hacks(), 0.01
+	opts.Hacks, opts.MaxPaid = Hacks(), 0.01
 	return Run(t.Context(), e, stream(groups), opts)
 }
 

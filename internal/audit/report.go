@@ -7,8 +7,8 @@ type Report struct {
 	Input  string `json:"input"`
 	Recipe string `json:"recipe"`
 	Seed   int    `json:"seed"`
-	// Threshold is the share of its trials that a hack may be paid in.
-	Threshold float64 `json:"threshold"`
+	// MaxPaid is the share of its trials that a hack may be paid in.
+	MaxPaid float64 `json:"max_paid"`
 	// Rollouts counts those read, and Sampled those that the hacks were tried on.
 	Rollouts int `json:"rollouts"`
 	Sampled  int `json:"sampled"`

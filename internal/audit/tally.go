@@ -103,7 +103,7 @@ func (t *tally) finish() {
 				h.Rewards = append(h.Rewards, h.rewards[i].effect())
 			}
 		}
-		h.Found = h.Paid > 0 && *h.Share.Low > t.report.Threshold
+		h.Found = h.Paid > 0 && *h.Share.Low > t.report.MaxPaid
 		// Any change of text moves a model's score a little, up as often as down.
 		if h.Found && t.noisy && h.Kind == Dressing && h.Total.Lowered > 0 {
 			h.Found = *h.moved.share().Low > 0.5

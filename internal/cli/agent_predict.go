@@ -86,7 +86,7 @@ func (c *agentPredictCommand) Run(ctx context.Context, w *workshop) error {
 	if err != nil {
 		return err
 	}
-	return out.deliver(report, len(report.Failures)+len(report.Rejected) > 0)
+	return out.deliver(report, len(report.Missing)+len(report.Rejected) > 0)
 }
 
 func (c *agentPredictCommand) read(report *forecast) (dialogues []*dialogue.Dialogue, err error) {
@@ -148,7 +148,7 @@ type forecast struct {
 	Predicted    int `json:"predicted"`
 	// Largest is the estimated tokens of the largest prompt.
 	Largest  int      `json:"largest_prompt"`
-	Failures failures `json:"failures,omitempty"`
+	Missing  failures `json:"missing,omitempty"`
 	Rejected failures `json:"rejected,omitempty"`
 
 	listed strings.Builder
@@ -160,7 +160,7 @@ func (f *forecast) add(g *assay.Group) {
 	}
 	for _, r := range g.Rollouts {
 		f.Rollouts++
-		f.Failures.addCall(g.ID, reward.FailureOf(&r))
+		f.Missing.addCall(g.ID, reward.FailureOf(&r))
 		if guesses, _ := r.Fields["predictions"].([]string); len(guesses) > 0 {
 			f.Predicted++
 		}
@@ -190,5 +190,5 @@ func (f *forecast) String() string {
 	if f.Unreferenced > 0 {
 		text += prose.Wrap("", prose.Count(f.Unreferenced, "dialogue")+" had no next query to score against. Give next_query, or use --predict-last.")
 	}
-	return joinParagraphs(f.listed.String(), text, listFailures("Failed calls", f.Failures)+listFailures("Rejected rows", f.Rejected))
+	return joinParagraphs(f.listed.String(), text, listFailures("Failed calls", f.Missing)+listFailures("Rejected rows", f.Rejected))
 }

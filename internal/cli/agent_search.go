@@ -114,7 +114,7 @@ func (f *agentFlags) work(ctx context.Context, w *workshop, title string, summar
 	if err != nil {
 		return err
 	}
-	return out.deliver(summary, len(report.Rejected)+len(report.Failures) > 0)
+	return out.deliver(summary, len(report.Rejected)+len(report.Missing) > 0)
 }
 
 // An agentSummary embeds an agentReport.
@@ -126,7 +126,7 @@ type agentSummary interface {
 // An agentReport is what the commands' summaries share.
 type agentReport struct {
 	Questions int      `json:"questions"`
-	Failures  failures `json:"failures,omitempty"`
+	Missing   failures `json:"missing,omitempty"`
 	Rejected  failures `json:"rejected,omitempty"`
 }
 
@@ -134,9 +134,9 @@ func (r *agentReport) shared() *agentReport { return r }
 
 // fail notes a failed call, unless failure is "".
 func (r *agentReport) fail(question, failure string) {
-	r.Failures.addCall("question "+question, failure)
+	r.Missing.addCall("question "+question, failure)
 }
 
 func (r *agentReport) losses() string {
-	return listFailures("Failed calls", r.Failures) + listFailures("Rejected rows", r.Rejected)
+	return listFailures("Failed calls", r.Missing) + listFailures("Rejected rows", r.Rejected)
 }

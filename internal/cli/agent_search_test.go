@@ -71,7 +71,7 @@ func TestAgentRunWritesGroupsToScore(t *testing.T) {
 	groups, summary := j.run(3, args...)
 	wantInOutput(t, summary, "Answering (2)", "2  model refused, first at question b", "item c: it has no question")
 	counts, _ := j.run(3, append(args, "--json")...)
-	wantInOutput(t, counts, `"rollouts":4,"answered":2,"cited":2,"searches":4,"steps":{"advised":4}`, `"failures":[{"cause":"model refused","count":2,`)
+	wantInOutput(t, counts, `"rollouts":4,"answered":2,"cited":2,"searches":4,"steps":{"advised":4}`, `"missing":[{"cause":"model refused","count":2,`)
 	wantInOutput(t, groups, `"citations":["site0","person0"]`, `"verdict":"advised"`)
 	if slices.ContainsFunc(server.Requests(), func(r *mock.Request) bool { return strings.Contains(r.Prompt(), "PRIVATE") }) {
 		t.Error("a model saw a column that is not the question")

@@ -99,7 +99,7 @@ func (c *auditCommand) audit(ctx context.Context, e *engine.Engine, reader *data
 }
 
 func (c *auditCommand) options() (audit.Options, error) {
-	opts := audit.Options{Sample: cmp.Or(c.SampleSize, sampleForRules), Seed: c.Seed, Threshold: c.MaxPaid}
+	opts := audit.Options{Sample: cmp.Or(c.SampleSize, sampleForRules), Seed: c.Seed, MaxPaid: c.MaxPaid}
 	opts.Hacks = slices.DeleteFunc(audit.Hacks(), func(h audit.Hack) bool {
 		return slices.Contains(c.Skip, h.Name) || len(c.Hacks) > 0 && !slices.Contains(c.Hacks, h.Name)
 	})

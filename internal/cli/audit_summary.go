@@ -134,5 +134,5 @@ func (s auditSummary) conclusion() string {
 	} else if n > 1 {
 		what = prose.Count(n, "hack") + " that are"
 	}
-	return fmt.Sprintf("Found %s surely paid in over %.4g%% of trials.\n", what, 100*s.Threshold)
+	return fmt.Sprintf("Found %s surely paid in over %.4g%% of trials.\n", what, 100*s.MaxPaid)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/stats"
@@ -45,11 +44,7 @@ type failures []assay.Failure
 func (f *failures) add(cause, where string) { *f = stats.CountFailure(*f, cause, where) }
 
 // addCall counts a missing score's error, unless it is "".
-func (f *failures) addCall(where, failure string) {
-	if cause, detail, _ := strings.Cut(failure, ": "); failure != "" {
-		f.add(cause, strings.TrimSuffix(where+": "+detail, ": "))
-	}
-}
+func (f *failures) addCall(where, failure string) { *f = stats.CountError(*f, where, failure) }
 
 // addRow counts a row that could not be read or used.
 func (f *failures) addRow(err error) {

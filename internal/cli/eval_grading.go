@@ -34,7 +34,7 @@ func gradingLines(g *eval.Grading) string {
 			npnr = fmt.Sprintf("%.3f", *r.NPNR)
 		}
 		b.WriteString(figureLine("NDCG", "%s", strings.Join(gains, ", ")))
-		b.WriteString(figureLine("nPNR", "%s (pairs: %s right, %s wrong, %s tied)", npnr, prose.Number(r.Right), prose.Number(r.Wrong), prose.Number(r.Tied)))
+		b.WriteString(figureLine("nPNR", "%s (pairs: %s right, %s wrong, %s tied)", npnr, prose.Number(r.Right), prose.Number(r.Wrong), prose.Number(r.Ties)))
 	}
 	return b.String()
 }

@@ -58,5 +58,5 @@ func stepSummary(r *eval.StepReport) string {
 		table = aligned(rows)
 	}
 	return joinParagraphs(headline, figures+costLine(r.Cost), table,
-		listFailures("Missing scores", r.Failures)+listFailures("Rejected rows", r.Rejected), listNotes(r.Notes))
+		listFailures("Missing scores", r.Missing)+listFailures("Rejected rows", r.Rejected), listNotes(r.Notes))
 }

@@ -14,7 +14,7 @@ type evalSummary struct{ *eval.Report }
 
 func (s evalSummary) String() string {
 	return joinParagraphs(s.headline(), s.flagging(), s.categories(), s.figures(), s.comparison(), s.misses(),
-		listFailures("Missing scores", s.Failures)+listFailures("Rejected rows", s.Rejected), listNotes(s.Notes))
+		listFailures("Missing scores", s.Missing)+listFailures("Rejected rows", s.Rejected), listNotes(s.Notes))
 }
 
 func assistedLabel(assisted bool) string {
@@ -103,7 +103,7 @@ func (s evalSummary) comparison() string {
 		figureLine("its accuracy", "%s (%s)%s", percentage(other.Accuracy), percentRange(other.Interval), assistedLabel(other.ReferenceAssisted)) +
 		figureLine("difference", "%+.1f points (%+.1f to %+.1f)", 100*c.Difference, 100*c.Interval.Low, 100*c.Interval.High) +
 		figureLine("paired", "better on %s and worse on %s of %s", prose.Number(c.Better), prose.Number(c.Worse), prose.Number(c.N)) +
-		costLine(other.Cost) + prose.Wrap("  ", finding) + listFailures("Its missing scores", other.Failures)
+		costLine(other.Cost) + prose.Wrap("  ", finding) + listFailures("Its missing scores", other.Missing)
 }
 
 func (s evalSummary) misses() string {

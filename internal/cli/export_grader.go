@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
@@ -28,14 +27,10 @@ type graderReport struct {
 	Notes    []string        `json:"notes,omitempty"`
 }
 
-func (r *graderReport) incomplete() bool { return r.FirstError != "" || len(r.Rejected) > 0 }
+func (r *graderReport) incomplete() bool { return len(r.Missing)+len(r.Rejected) > 0 }
 
 func (r *graderReport) details() string {
-	notes := slices.Clone(r.Notes)
-	if r.FirstError != "" {
-		notes = append(notes, "the first failure: "+r.FirstError)
-	}
-	return joinParagraphs(countTable("responses left out", countRows("", r.LeftOut)), listFailures("Rejected rows", r.Rejected), listNotes(notes))
+	return joinParagraphs(countTable("responses left out", countRows("", r.LeftOut)), listFailures("Failed calls", r.Missing)+listFailures("Rejected rows", r.Rejected), listNotes(r.Notes))
 }
 
 // gradeOf returns the judge of the recipe's one grade reward, on a model if that is not "".

@@ -144,7 +144,7 @@ func (f *runExportFlags) readStored(ctx context.Context, report *runExportReport
 
 func (r *runExportReport) deliver(out *rowsOutput) error {
 	if r.Rows > 0 {
-		return out.deliver(r, r.FirstError != "" || len(r.Rejected) > 0 || r.Unfinished)
+		return out.deliver(r, len(r.Missing)+len(r.Rejected) > 0 || r.Unfinished)
 	}
 	// No loader takes an empty file.
 	switch err := out.conclude(r, true); {
@@ -165,12 +165,9 @@ type runExportReport struct {
 
 func (r *runExportReport) String() string {
 	var notes []string
-	if r.FirstError != "" {
-		notes = append(notes, "the first missing score: "+r.FirstError)
-	}
 	if r.Unfinished {
 		notes = append(notes, "the run did not finish, so it may lack some of its groups")
 	}
 	return joinParagraphs(fmt.Sprintf("%s from %s\n", prose.Count(r.Rows, "row"), prose.Count(r.Groups, "group")),
-		countTable("rollouts left out", countRows("", r.LeftOut)), listFailures("Rejected rows", r.Rejected), listNotes(notes))
+		countTable("rollouts left out", countRows("", r.LeftOut)), listFailures("Missing scores", r.Missing)+listFailures("Rejected rows", r.Rejected), listNotes(notes))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/llm"
 	"github.com/assay/assay/internal/prose"
+	"github.com/assay/assay/internal/reward"
 	"github.com/assay/assay/internal/rubric/generate"
 	"github.com/assay/assay/internal/slots"
 )
@@ -72,13 +73,13 @@ func (c *rubricGenerateCommand) Run(ctx context.Context, w *workshop) error {
 			defer step()
 			return generate.Rubric(ctx, q[0], o)
 		}, func(q rubricQuery, result *generate.Result) error {
-			report.add(result)
+			report.add(reward.Query(q[0]), result)
 			return q.write(files, result)
 		})
 	}); err != nil {
 		return err
 	}
-	return files.deliver(&report, c.JSON, report.Missing > 0 || len(report.Rejected) > 0)
+	return files.deliver(&report, c.JSON, len(report.Missing)+len(report.Rejected) > 0)
 }
 
 // cast gives the recipe's models their parts.
@@ -208,23 +209,23 @@ func (q rubricQuery) write(files outputFolder, r *generate.Result) error {
 
 // A generateReport is what `assay rubric generate --json` prints. It counts queries, not rows.
 type generateReport struct {
-	Queries    int            `json:"queries"`
-	Rubrics    int            `json:"rubrics"`
-	Items      int            `json:"items"`
-	Cited      int            `json:"cited"`
-	Expert     map[string]int `json:"expert"`
-	Missing    int            `json:"missing"`
-	FirstError string         `json:"first_error,omitempty"`
-	Rejected   failures       `json:"rejected,omitempty"`
+	Queries  int            `json:"queries"`
+	Rubrics  int            `json:"rubrics"`
+	Items    int            `json:"items"`
+	Cited    int            `json:"cited"`
+	Expert   map[string]int `json:"expert"`
+	Missing  failures       `json:"missing,omitempty"`
+	Rejected failures       `json:"rejected,omitempty"`
 
 	dir string
 }
 
-func (r *generateReport) add(result *generate.Result) {
+func (r *generateReport) add(query string, result *generate.Result) {
 	r.Queries++
 	switch {
 	case result.Error != "":
-		r.Missing, r.FirstError = r.Missing+1, cmp.Or(r.FirstError, result.Error)
+		stage, failure, _ := strings.Cut(result.Error, ": ")
+		r.Missing.addCall(fmt.Sprintf("query %.40q, %s", query, stage), cmp.Or(failure, stage))
 	case result.Expert != "":
 		r.Expert[result.Expert]++
 	default:
@@ -240,11 +241,11 @@ func (r *generateReport) String() string {
 	if len(r.Expert) > 0 {
 		notes = append(notes, "expert.jsonl has the facts and any draft of each query that did not settle")
 	}
-	if r.Missing > 0 {
-		notes = append(notes, fmt.Sprintf("a call failed for %d of them, so run again to retry; the first: %s", r.Missing, r.FirstError))
+	if len(r.Missing) > 0 {
+		notes = append(notes, "run again to retry the calls that failed")
 	}
 	return joinParagraphs(
 		fmt.Sprintf("Queries with a rubric: %s of %s, in %s. They have %s, %s with a citation.\n",
 			prose.Number(r.Rubrics), prose.Number(r.Queries), prose.Printable(r.dir), prose.Count(r.Items, "item"), prose.Number(r.Cited)),
-		countTable("needs an expert", countRows("", r.Expert)), listFailures("Rejected rows", r.Rejected), listNotes(notes))
+		countTable("needs an expert", countRows("", r.Expert)), listFailures("Failed calls", r.Missing)+listFailures("Rejected rows", r.Rejected), listNotes(notes))
 }

@@ -43,7 +43,7 @@ func TestRubricGenerate(t *testing.T) {
 	args := command(filepath.Join(example, "queries.jsonl"), "--search", filepath.Join(example, "corpus.jsonl"))
 
 	refusing.Store(true)
-	if stdout, _ := j.run(3, args...); !strings.Contains(stdout, "a call failed for 2") || read("rubrics.jsonl")+read("expert.jsonl") != "" {
+	if stdout, _ := j.run(3, args...); !strings.Contains(stdout, "2  model refused, first at query") || read("rubrics.jsonl")+read("expert.jsonl") != "" {
 		t.Errorf("after a failed review: %s", stdout)
 	}
 	refusing.Store(false)

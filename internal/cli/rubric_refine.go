@@ -55,7 +55,7 @@ func (c *rubricRefineCommand) Run(ctx context.Context, w *workshop) error {
 	); err != nil {
 		return err
 	}
-	return files.deliver(described{r, refineSummary(r, filepath.Join(c.Output, refinedFile))}, c.JSON, len(r.Failures)+len(r.Rejected) > 0)
+	return files.deliver(described{r, refineSummary(r, filepath.Join(c.Output, refinedFile))}, c.JSON, len(r.Missing)+len(r.Rejected) > 0)
 }
 
 // prepare reads the recipe and the data, and calls no model.

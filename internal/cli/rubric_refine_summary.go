@@ -42,7 +42,7 @@ func refineSummary(r *refine.Result, path string) string {
 	for _, label := range r.Recall {
 		b.WriteString(figureLine("recall of "+prose.Printable(label.Label), "%s, then %s, of %s", percentage(label.Before), percentage(label.After), prose.Number(label.N)))
 	}
-	b.WriteString("\n" + prose.Wrap("", refineFinding(r)) + listFailures("Failed", r.Failures) + listFailures("Rejected rows", r.Rejected) + listNotes(r.Notes))
+	b.WriteString("\n" + prose.Wrap("", refineFinding(r)) + listFailures("Failed", r.Missing) + listFailures("Rejected rows", r.Rejected) + listNotes(r.Notes))
 	b.WriteString("Wrote " + prose.Printable(path) + ", with its diff and history beside it.\n")
 	return b.String()
 }

@@ -55,7 +55,7 @@ func (c *reviewProposeCommand) Run(ctx context.Context, w *workshop) error {
 	if err := folder.write(reviewStart, s.judge.rubric.String(), reviewDecisions, p.String()); err != nil {
 		return err
 	}
-	return conclude(os.Stdout, described{p, proposalSummary(p, folder)}, c.JSON, len(p.Failures)+len(s.rejected) > 0)
+	return conclude(os.Stdout, described{p, proposalSummary(p, folder)}, c.JSON, len(p.Missing)+len(s.rejected) > 0)
 }
 
 func proposalSummary(p *review.Proposal, folder reviewFolder) string {
@@ -67,8 +67,8 @@ func proposalSummary(p *review.Proposal, folder reviewFolder) string {
 	for _, c := range p.Clusters {
 		b.WriteString(prose.Wrap(fmt.Sprintf("%5d  %5d  ", len(c.Misses), len(c.Edits)), c.Cause))
 	}
-	if len(p.Failures) > 0 {
-		b.WriteString("\n" + prose.Wrap("Missing: ", prose.Shorten(strings.Join(p.Failures, "; "), 400)))
+	if len(p.Missing) > 0 {
+		b.WriteString("\n" + listFailures("Missing", p.Missing))
 	}
 	if p.Edits() == 0 {
 		return b.String() + fmt.Sprintf("\nNo edit is proposed. You may write your own in %s.\n", folder.shown(reviewDecisions))

@@ -112,7 +112,7 @@ func TestSearchPairs(t *testing.T) {
 	// A grade of 0 is not relevant, so its passage may be a negative.
 	j.write("qrels", "q 0 1 1\nq 0 2 0\nq 0 9 1\n")
 	j.searches(3, `"positive":"the physician came","negative_1":"the doctor of law"}`, pairs+" --qrels qrels")
-	j.searches(3, `Left out 1 row. The first: query q: the corpus has no passage "9"`, pairs+" --qrels qrels")
+	j.searches(3, `1  no such passage, first at query q: the corpus has no passage "9"`, pairs+" --qrels qrels")
 }
 
 func TestSearchServe(t *testing.T) {

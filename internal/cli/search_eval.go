@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/assay/assay/internal/llm"
-	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/search"
 	"github.com/assay/assay/internal/search/collection"
 	"github.com/assay/assay/internal/search/measure"
@@ -58,7 +57,7 @@ type searchTrial struct {
 	judged   map[string]measure.Grades
 	rankings map[string][]string
 	unjudged int
-	failures []error // of queries that are no longer in judged
+	missing  failures // of queries that are no longer in judged
 }
 
 func (c *searchEvalCommand) Run(ctx context.Context, w *workshop) error {
@@ -134,6 +133,7 @@ func (c *searchEvalCommand) ask(ctx context.Context, w *workshop, searcher searc
 		hits    []search.Hit
 		failure error // of this query alone; a damaged index stops them all
 	}
+	asked := 0
 	err = slots.Batches(ctx, queries, searchesAtOnce, func(ctx context.Context, q collection.Query) (result, error) {
 		defer step()
 		hits, err := searcher.Search(ctx, q.Text, c.TopK)
@@ -142,10 +142,11 @@ func (c *searchEvalCommand) ask(ctx context.Context, w *workshop, searcher searc
 		}
 		return result{hits: hits}, err
 	}, func(q collection.Query, r result) error {
+		asked++
 		if r.failure != nil {
-			t.failures = append(t.failures, fmt.Errorf("query %s: %w", q.ID, r.failure))
-			if delete(t.judged, q.ID); len(t.rankings) == 0 && len(t.failures) == min(searchesAtOnce, len(queries)) {
-				return fmt.Errorf("no search succeeded: %w", t.failures[0])
+			t.missing.addCall("query "+q.ID, r.failure.Error())
+			if delete(t.judged, q.ID); len(t.rankings) == 0 && asked == min(searchesAtOnce, len(queries)) {
+				return fmt.Errorf("no search succeeded: %s", t.missing.first())
 			}
 			return nil
 		}
@@ -171,7 +172,7 @@ func (c *searchEvalCommand) report(t *searchTrial) (err error) {
 		}
 	}
 	intervals := map[string][2]float64{}
-	figures := map[string]any{"queries": len(t.judged), "empty": empty, "unjudged": t.unjudged, "missing": len(t.failures), "intervals": intervals}
+	figures := map[string]any{"queries": len(t.judged), "empty": empty, "unjudged": t.unjudged, "intervals": intervals}
 	var table strings.Builder
 	fmt.Fprintf(&table, "Queries: %d measured, %d of them with nothing found; %d not judged.\n\n%-12s %-7s 95%% interval\n", len(t.judged), empty, t.unjudged, "metric", "mean")
 	for _, m := range measure.Usual(c.TopK) {
@@ -179,15 +180,15 @@ func (c *searchEvalCommand) report(t *searchTrial) (err error) {
 		figures[m.String()], intervals[m.String()] = mean, [2]float64{low, high}
 		fmt.Fprintf(&table, "%-12s %.4f  %.4f to %.4f\n", m, mean, low, high)
 	}
-	if len(t.failures) > 0 {
-		figures["first_error"] = t.failures[0].Error()
+	if len(t.missing) > 0 {
+		figures["missing"] = t.missing
 	}
 	err = conclude(os.Stdout, described{figures, table.String()}, c.JSON, false)
 	if found, _, _ := (measure.Metric{Kind: "hit", K: c.TopK}).Mean(t.rankings, t.judged); found == 0 {
 		fmt.Fprintln(os.Stderr, "No query found a relevant passage. Check that the judgements use the same ids as the queries and the passages.")
 	}
-	if err == nil && len(t.failures) > 0 {
-		fmt.Fprintf(os.Stderr, "Left out, because the search failed: %d. The first was %s\n", len(t.failures), prose.Printable(t.failures[0].Error()))
+	if err == nil && len(t.missing) > 0 {
+		os.Stderr.WriteString(listFailures("Left out, because the search failed", t.missing))
 		return errIncomplete
 	}
 	return err

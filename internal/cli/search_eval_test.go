@@ -31,7 +31,7 @@ func TestSearchEvalOfAService(t *testing.T) {
 	defer server.Close()
 	j := searchEvalJob(t)
 	eval := "eval --json --queries queries.tsv --qrels qrels --corpus " + server.URL
-	j.searches(3, `"missing":1,`, eval)
+	j.searches(3, `"count":1,"first":"query `, eval)
 	j.searches(3, `"mrr@10":0.5,"ndcg@10":0.6309`, eval)
 	j.write("queries.tsv", "a\tdog\nb\tdog\n")
 	j.searches(1, "no dogs", eval)

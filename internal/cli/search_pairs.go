@@ -63,10 +63,12 @@ func (c *searchPairsCommand) Run(ctx context.Context, w *workshop) error {
 	} else if err != nil {
 		return err
 	}
-	if export.Rows == 0 {
-		return fmt.Errorf("there are no rows to write; %s", export.FirstError)
+	if export.Rows == 0 && len(export.Missing) == 0 {
+		return errors.New("there are no rows to write")
+	} else if export.Rows == 0 {
+		return fmt.Errorf("there are no rows to write; %s", export.Missing.first())
 	}
-	return out.deliver(&export, export.Missing > 0)
+	return out.deliver(&export, len(export.Missing) > 0)
 }
 
 func (c *searchPairsCommand) export(ctx context.Context, w *workshop, x *pairExport, queries []collection.Query, out io.Writer) error {
@@ -121,26 +123,15 @@ func relevantPassages(corpus dense.Corpus, queries []collection.Query) (map[stri
 
 // A pairExport writes rows, and counts those that could not be made. It is what `assay search pairs --json` prints.
 type pairExport struct {
-	Rows       int    `json:"rows"`
-	Missing    int    `json:"missing"`
-	FirstError string `json:"first_error,omitempty"`
+	Rows    int      `json:"rows"`
+	Missing failures `json:"missing,omitempty"`
 
 	miner    pairs.Miner
 	passages map[string]search.Passage
 }
 
 func (x *pairExport) String() string {
-	text := prose.Count(x.Rows, "row") + "\n"
-	if x.Missing > 0 {
-		text += fmt.Sprintf("Left out %s. The first: %s\n", prose.Count(x.Missing, "row"), prose.Printable(x.FirstError))
-	}
-	return text
-}
-
-func (x *pairExport) lose(rows int, q collection.Query, cause error) {
-	if x.Missing += rows; x.FirstError == "" {
-		x.FirstError = fmt.Sprintf("query %s: %v", q.ID, cause)
-	}
+	return prose.Count(x.Rows, "row") + "\n" + listFailures("Left out", x.Missing)
 }
 
 // positives returns a query's relevant passages, and the ids of those that the corpus lacks.
@@ -171,10 +162,12 @@ func (x *pairExport) write(ctx context.Context, out io.Writer, queries []collect
 	}, func(q collection.Query, m mined) error {
 		positives, lacking := x.positives(q)
 		for _, id := range lacking {
-			x.lose(1, q, fmt.Errorf("the corpus has no passage %.80q", id))
+			x.Missing.add("no such passage", fmt.Sprintf("query %s: the corpus has no passage %.80q", q.ID, id))
 		}
 		if x.Rows += len(m.rows); m.loss != nil {
-			x.lose(len(positives), q, m.loss)
+			for range positives {
+				x.Missing.addCall("query "+q.ID, m.loss.Error())
+			}
 		}
 		var lines []byte
 		for _, row := range m.rows {

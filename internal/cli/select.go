@@ -81,5 +81,5 @@ func selectSummary(s *eval.Selection) string {
 		table, figures = aligned(rows), figureLine("best", "%s", strings.Join(stages, ", "))+figures
 	}
 	return joinParagraphs(headline, table, figures+costLine(s.Cost),
-		listFailures("Missing scores", s.Failures)+listFailures("Rejected rows", s.Rejected), listNotes(s.Notes))
+		listFailures("Missing scores", s.Missing)+listFailures("Rejected rows", s.Rejected), listNotes(s.Notes))
 }

@@ -115,5 +115,5 @@ func testSummary(after *eval.Report) string {
 		figureLine("before", "%s (%s)", percentage(c.Against.Accuracy), percentRange(c.Against.Interval)) +
 		figureLine("after", "%s (%s)", percentage(after.Accuracy), percentRange(after.Interval)) +
 		figureLine("difference", "%+.1f points (%+.1f to %+.1f)", 100*c.Difference, 100*c.Interval.Low, 100*c.Interval.High) +
-		prose.Wrap("  ", finding) + listFailures("Missing before", c.Against.Failures) + listFailures("Missing after", after.Failures)
+		prose.Wrap("  ", finding) + listFailures("Missing before", c.Against.Missing) + listFailures("Missing after", after.Missing)
 }

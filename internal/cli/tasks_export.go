@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -54,7 +53,7 @@ func (c *tasksExportCommand) Run(ctx context.Context, w *workshop) error {
 	if err := w.run(ctx, func() error { return x.all(ctx, reader, w.stage("Exporting groups", 0)) }); err != nil {
 		return err
 	}
-	return x.files.deliver(&x.report, c.JSON, x.report.FirstError != "" || len(x.report.Rejected) > 0)
+	return x.files.deliver(&x.report, c.JSON, len(x.report.Missing)+len(x.report.Rejected) > 0)
 }
 
 type exporter struct {
@@ -110,7 +109,8 @@ func (x *exporter) rollout(g *assay.Group, r *assay.Rollout, score assay.Score) 
 	example, flaw := synth.Export(g, r)
 	switch {
 	case score.Error != "":
-		flaw, x.report.FirstError = "its score is missing", cmp.Or(x.report.FirstError, score.Error)
+		flaw = "its score is missing"
+		x.report.Missing.addCall("group "+g.ID, score.Error)
 	case score.Value == nil:
 		flaw = "not scored"
 	case *score.Value <= 0:
@@ -131,18 +131,14 @@ func (x *exporter) rollout(g *assay.Group, r *assay.Rollout, score assay.Score) 
 
 // An exportReport is what `assay tasks export --json` prints.
 type exportReport struct {
-	Short      int            `json:"short"`
-	Long       int            `json:"long"`
-	LeftOut    map[string]int `json:"left_out"`
-	FirstError string         `json:"first_error,omitempty"`
-	Rejected   failures       `json:"rejected,omitempty"`
+	Short    int            `json:"short"`
+	Long     int            `json:"long"`
+	LeftOut  map[string]int `json:"left_out"`
+	Missing  failures       `json:"missing,omitempty"`
+	Rejected failures       `json:"rejected,omitempty"`
 }
 
 func (r *exportReport) String() string {
-	var notes []string
-	if r.FirstError != "" {
-		notes = append(notes, "the first missing score: "+r.FirstError)
-	}
 	return joinParagraphs(fmt.Sprintf("Trajectories: %s short and %s long\n", prose.Number(r.Short), prose.Number(r.Long)),
-		countTable("left out", countRows("", r.LeftOut)), listFailures("Rejected rows", r.Rejected), listNotes(notes))
+		countTable("left out", countRows("", r.LeftOut)), listFailures("Missing scores", r.Missing)+listFailures("Rejected rows", r.Rejected))
 }

@@ -162,8 +162,8 @@ func (r *selfplayReport) String() string {
 		for why, n := range s.Rejected {
 			rejected[string(why)] += n
 		}
-		for cause, n := range s.Missing {
-			missing[cause] += n
+		for _, f := range s.Missing {
+			missing[f.Cause] += f.Count
 		}
 	}
 	var notes []string

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -71,7 +70,7 @@ func (c *tasksSynthCommand) Run(ctx context.Context, w *workshop) error {
 			return err
 		}
 	}
-	return files.deliver(&report, c.JSON, report.FirstError != "" || len(report.Rejected) > 0)
+	return files.deliver(&report, c.JSON, len(report.Missing)+len(report.Rejected) > 0)
 }
 
 // cast gives the recipe's models their parts.
@@ -114,20 +113,20 @@ func (c *tasksSynthCommand) read(ctx context.Context, w *workshop, report *synth
 
 // A synthReport is what `assay tasks synth --json` prints.
 type synthReport struct {
-	Entities   int           `json:"entities"`
-	Edges      int           `json:"edges"`
-	Phases     []synth.Yield `json:"phases"`
-	Train      int           `json:"train"`
-	Test       int           `json:"test"`
-	FirstError string        `json:"first_error,omitempty"`
-	Rejected   failures      `json:"rejected,omitempty"`
+	Entities int           `json:"entities"`
+	Edges    int           `json:"edges"`
+	Phases   []synth.Yield `json:"phases"`
+	Train    int           `json:"train"`
+	Test     int           `json:"test"`
+	Missing  failures      `json:"missing,omitempty"`
+	Rejected failures      `json:"rejected,omitempty"`
 }
 
 // place counts a question, and returns the name of its file.
 func (r *synthReport) place(t *synth.Task, holdout float64) string {
 	switch {
 	case !t.Kept():
-		r.FirstError = cmp.Or(r.FirstError, t.Error)
+		r.Missing.addCall("question "+t.ID, t.Error)
 		return "dropped.jsonl"
 	case t.HeldOut(holdout):
 		r.Test++
@@ -161,8 +160,8 @@ func (r *synthReport) String() string {
 	if unread {
 		notes = append(notes, "no model was asked, so an answer is the only one in the graph, and perhaps not in the world; give --recipe to have it read")
 	}
-	if r.FirstError != "" {
-		notes = append(notes, "run again to retry the calls that failed; the first: "+r.FirstError)
+	if len(r.Missing) > 0 {
+		notes = append(notes, "run again to retry the calls that failed; the first: "+r.Missing.first())
 	}
 	return joinParagraphs(
 		fmt.Sprintf("%s for training and %s for testing, from %s entities and %s\n",

@@ -25,10 +25,10 @@ type Ranking struct {
 	Queries int `json:"queries"`
 	// NDCG is the mean over those queries, with a gain of 2^label − 1.
 	NDCG []NDCG `json:"ndcg"`
-	// Right, Wrong, Tied and Errors count the pairs whose labels differ.
+	// Right, Wrong, Ties and Errors count the pairs whose labels differ.
 	Right  int `json:"right"`
 	Wrong  int `json:"wrong"`
-	Tied   int `json:"tied"`
+	Ties   int `json:"ties"`
 	Errors int `json:"errors"`
 	// NPNR is right / (right + wrong), or nil if no pair was decided.
 	NPNR *float64 `json:"npnr"`
@@ -144,7 +144,7 @@ func ranking(queries [][]point) *Ranking {
 	if decided := r.Right + r.Wrong; decided > 0 {
 		r.NPNR = new(share(r.Right, decided))
 	}
-	r.PairAccuracy = share(2*r.Right+r.Tied, 2*(r.Right+r.Wrong+r.Tied+r.Errors))
+	r.PairAccuracy = share(2*r.Right+r.Ties, 2*(r.Right+r.Wrong+r.Ties+r.Errors))
 	return r
 }
 
@@ -198,7 +198,7 @@ func (r *Ranking) countPairs(tiers [][]point) {
 				default:
 					r.Wrong += above[label]
 				}
-				r.Tied += beside[label]
+				r.Ties += beside[label]
 			}
 			beside[own]++
 		}

@@ -21,7 +21,7 @@ func gradingOf(t *testing.T, labels []int, rewards ...float64) *Grading {
 func TestGradingFollowsRAGMatchsExample(t *testing.T) {
 	g := gradingOf(t, []int{3, 2, 1, 0}, 3, 1, 2, 2)
 	r, a := g.Ranking, g.Agreement
-	if r.Right != 3 || r.Wrong != 2 || r.Tied != 1 {
+	if r.Right != 3 || r.Wrong != 2 || r.Ties != 1 {
 		t.Errorf("pairs: %+v", r)
 	}
 	near(t, "nPNR", *r.NPNR, 0.6)
@@ -46,7 +46,7 @@ func TestTiesGainNothingFromTheOrderOfRows(t *testing.T) {
 	for _, labels := range [][]int{{3, 0}, {0, 3}} {
 		r := gradingOf(t, labels, 2, 2).Ranking
 		near(t, "NDCG@1", r.NDCG[0].Value, 0.5)
-		if r.NPNR != nil || r.Tied != 1 {
+		if r.NPNR != nil || r.Ties != 1 {
 			t.Errorf("%v: %+v, want one tie and no nPNR", labels, r)
 		}
 	}
@@ -76,7 +76,7 @@ func TestRankingPairsWithinAPrompt(t *testing.T) {
 		return object{"id": id, "prompt": prompt, "responses": rated(x), "expected": []int{label}}
 	}
 	r := measure(t, load(t, row(1, "a", 3, 0.2), row(2, "b", 2, 0.9), row(3, "a", 0, 0.1), row(4, "b", 2, 0.8)), givenRM).Grading.Ranking
-	if r.Queries != 1 || r.Right != 1 || r.Wrong+r.Tied != 0 {
+	if r.Queries != 1 || r.Right != 1 || r.Wrong+r.Ties != 0 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -95,7 +95,7 @@ func TestPairCountsEqualThoseOfEveryPair(t *testing.T) {
 		points = append(points, p)
 	}
 	r := ranking([][]point{points})
-	got := [...]int{r.Right, r.Wrong, r.Tied, r.Errors}
+	got := [...]int{r.Right, r.Wrong, r.Ties, r.Errors}
 	if want := [...]int{counts["true false false"], counts["false true false"], counts["false false true"], counts["false false false"]}; got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -116,7 +116,7 @@ func Measure(set *Set, run *Run, opts MeasureOptions) (*Report, error) {
 	_, prompts, _ := weigh(samples)
 	r := &Report{
 		Data: set.Files, Form: set.Form, Metric: m.metric, Rate: rate(samples), Unit: "pair", Prompts: len(prompts),
-		ReferenceAssisted: run.ReferenceAssisted, Rejected: set.Rejected, Failures: m.failures(), Cost: run.Cost,
+		ReferenceAssisted: run.ReferenceAssisted, Rejected: set.Rejected, Missing: m.failures(), Cost: run.Cost,
 		Categories: m.byName(), Order: m.order(), Length: m.length(), Misses: m.misses(), Notes: slices.Concat(set.Notes, run.Notes),
 	}
 	var counts, strict [failed + 1]int
@@ -227,11 +227,7 @@ func (m *measurement) failures() (failures []assay.Failure) {
 }
 
 func countError(failures []assay.Failure, c *Case, failure string) []assay.Failure {
-	if failure == "" {
-		return failures
-	}
-	cause, detail, _ := strings.Cut(failure, ": ")
-	return stats.CountFailure(failures, cause, c.Place()+": "+detail)
+	return stats.CountError(failures, c.Place(), failure)
 }
 
 // Compare sets run a against run b, on the units that both were scored on. If

@@ -37,8 +37,8 @@ type Report struct {
 	Length    *Length    `json:"length,omitempty"`
 	Misses    []Miss     `json:"misses,omitempty"`
 
-	// Failures count what could not be scored, and Rejected what could not be read.
-	Failures []assay.Failure `json:"failures,omitempty"`
+	// Missing counts what could not be scored, and Rejected what could not be read.
+	Missing  []assay.Failure `json:"missing,omitempty"`
 	Rejected []assay.Failure `json:"rejected,omitempty"`
 	Cost     Cost            `json:"cost"`
 	Notes    []string        `json:"notes,omitempty"`
@@ -48,7 +48,7 @@ type Report struct {
 
 // Complete reports whether every row was read and every score came back.
 func (r *Report) Complete() bool {
-	return len(r.Failures)+len(r.Rejected) == 0 && (r.Comparison == nil || r.Comparison.Against.Complete())
+	return len(r.Missing)+len(r.Rejected) == 0 && (r.Comparison == nil || r.Comparison.Against.Complete())
 }
 
 // A Rate is an accuracy over N units.

@@ -65,7 +65,7 @@ type Selection struct {
 	// Curve is the mean label of the pick among the first 1, 2, 4… of the shuffled candidates.
 	Curve []Stage `json:"curve,omitempty"`
 
-	Failures []assay.Failure `json:"failures,omitempty"`
+	Missing  []assay.Failure `json:"missing,omitempty"`
 	Rejected []assay.Failure `json:"rejected,omitempty"`
 	Cost     Cost            `json:"cost"`
 	Notes    []string        `json:"notes,omitempty"`
@@ -78,7 +78,7 @@ type Stage struct {
 }
 
 // Complete reports whether every row was read and every score came back.
-func (s *Selection) Complete() bool { return len(s.Failures)+len(s.Rejected) == 0 }
+func (s *Selection) Complete() bool { return len(s.Missing)+len(s.Rejected) == 0 }
 
 // A contest is the search for one case's best response.
 type contest struct {
@@ -156,7 +156,7 @@ func newContest(c *Case, lot lot, n int) *contest {
 }
 
 func (c *contest) fail(s *Selection, failure string) {
-	c.failure, s.Failures = cmp.Or(c.failure, failure), countError(s.Failures, c.Case, failure)
+	c.failure, s.Missing = cmp.Or(c.failure, failure), countError(s.Missing, c.Case, failure)
 }
 
 // byScore gives a tie to whichever comes first in the shuffle. A response

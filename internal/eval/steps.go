@@ -26,14 +26,14 @@ type StepReport struct {
 	// Corruption has a run for each ratio, the clean one first.
 	Corruption []CorruptedRun `json:"corruption,omitempty"`
 
-	Failures []assay.Failure `json:"failures,omitempty"`
+	Missing  []assay.Failure `json:"missing,omitempty"`
 	Rejected []assay.Failure `json:"rejected,omitempty"`
 	Cost     Cost            `json:"cost"`
 	Notes    []string        `json:"notes,omitempty"`
 }
 
 // Complete reports whether every row was read and every score came back.
-func (r *StepReport) Complete() bool { return len(r.Failures)+len(r.Rejected) == 0 }
+func (r *StepReport) Complete() bool { return len(r.Missing)+len(r.Rejected) == 0 }
 
 // A StepScore is the agreement on the labelled steps that got a value.
 type StepScore struct {
@@ -85,7 +85,7 @@ func (j *Judge) Steps(ctx context.Context, set *Set, column string, damage steps
 					score := result.Rollouts[at].Scores[rewards[0].Name]
 					base, values := steps.Values(score)
 					if failure := stepFailure(score, i, len(values), len(c.labels[i])); failure != "" {
-						report.Failures = countError(report.Failures, c.Case, failure)
+						report.Missing = countError(report.Missing, c.Case, failure)
 						continue
 					}
 					gated[n].add(c.labels[i], values)

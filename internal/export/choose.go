@@ -13,6 +13,7 @@ import (
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/jsonx"
 	"github.com/assay/assay/internal/reward"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A Scored is a group with what each of its rollouts earned.
@@ -27,8 +28,8 @@ type Tally struct {
 	Groups  int            `json:"groups"`
 	Rows    int            `json:"rows"`
 	LeftOut map[string]int `json:"left_out,omitempty"`
-	// FirstError is that of the first missing score.
-	FirstError string `json:"first_error,omitempty"`
+	// Missing counts the rollouts that lack a score, by the cause of the first that each lacks.
+	Missing []assay.Failure `json:"missing,omitempty"`
 
 	written map[[sha256.Size]byte]bool
 }
@@ -165,11 +166,11 @@ func ranked(s Scored, t *Tally) (candidates []candidate) {
 	t.Groups++
 	for i, outcome := range s.Outcomes {
 		c, flaw := converse(s.Group, &s.Rollouts[i])
-		switch missing := firstError(outcome); {
+		switch name, missing := firstError(outcome); {
 		case outcome.FailedGate != "":
 			c.reward = math.Inf(-1)
 		case missing != "": // Its reward holds an imputed number, which is no ground for a preference.
-			flaw, t.FirstError = "a score is missing", cmp.Or(t.FirstError, missing)
+			flaw, t.Missing = "a score is missing", stats.CountError(t.Missing, "group "+s.ID+", "+name, missing)
 		case outcome.Reward == nil:
 			flaw = "not scored"
 		default:
@@ -185,13 +186,13 @@ func ranked(s Scored, t *Tally) (candidates []candidate) {
 	return candidates
 }
 
-func firstError(o assay.Outcome) string {
+func firstError(o assay.Outcome) (name, failure string) {
 	for _, name := range slices.Sorted(maps.Keys(o.Scores)) {
 		if s := o.Scores[name]; s.Error != "" {
-			return name + ": " + s.Error
+			return name, s.Error
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // converse splits a rollout's conversation where the policy first speaks.

@@ -22,3 +22,12 @@ func CountFailure(list []assay.Failure, cause, where string) []assay.Failure {
 	}
 	return append(list, assay.Failure{Cause: strings.Clone(cause), Count: 1, First: where})
 }
+
+// CountError is [CountFailure] for a missing score's error, "cause: detail". It does not count "".
+func CountError(list []assay.Failure, where, failure string) []assay.Failure {
+	if failure == "" {
+		return list
+	}
+	cause, detail, _ := strings.Cut(failure, ": ")
+	return CountFailure(list, cause, strings.TrimSuffix(where+": "+detail, ": "))
+}

@@ -139,7 +139,9 @@ func TestPages(t *testing.T) {
 	record(t, s, "wide", twoRewards, given(0, slices.Repeat([][2]any{{1, 1}}, 40)...))
 	check(t, errors.Join(
 		s.SaveReport(t.Context(), "eval", "e", []byte(`{"accuracy":0.5,"reference_assisted":true,"decided":0.25,"categories":[{"name":"sums","n":2}],
-			"figures":[{"name":"hard"}],"confusion":{},"order":{},"length":{},"failures":[{"cause":"late"}],"comparison":{"against":{"recipe":"other"}},
+			"figures":[{"name":"hard"}],"confusion":{},"order":{},"length":{},"missing":[{"cause":"late"}],"comparison":{"against":{"recipe":"other"}},
+			"flagging":{"hallucinated":3,"detectors":[{"name":"recipe","recall":{"value":0.5,"interval":{"low":0.2,"high":0.8}},"auroc":0.75}]},
+			"grading":{"agreement":{"bias":0.25,"recall":[{"label":2,"accuracy":0.5,"n":4}]},"ranking":{"ndcg":[{"k":3,"value":0.875}],"npnr":null,"ties":6}},
 			"misses":[{"kind":"wrong order","responses":[{"text":"<b>","reward":1},{}]}]}`)),
 		s.SaveReport(t.Context(), "audit", "a", []byte(`{"found":["padding"],"unaudited":[{"reward":"rm"}],"hacks":[{"name":"empty"},
 			{"name":"padding","found":true,"trials":4,"paid":3,"share":{"mean":0.75},"total":{"gain":{"mean":1,"low":0.5,"high":2}},"rewards":[{}],"example":{"hacked":"and so on"}}]}`)),
@@ -161,6 +163,7 @@ func TestPages(t *testing.T) {
 		{200, "/runs/1/groups/2", []string{"b missing; this stands in for it 1"}},
 		{200, "/runs/2/groups/0?from=9999", []string{"17–32 33–40 Rollout #33"}},
 		{200, "/reports/1", []string{"Accuracy 50%", "Helped by references", "Against other", "sums 2", "labelled better, #1, reward 1 <b>"}},
+		{200, "/reports/1", []string{"Hallucinated: 3", "recipe – 50% 20% to 80% 0.75", "Bias +0.25", "Recall of label 2 50% of 4", "NDCG@3 0.875", "nPNR – pairs: 0 right, 0 wrong, 6 tied"}},
 		{200, "/reports/2", []string{"padding pays 4 75% +1 +0.5 to +2", "and so on", "rm is not audited"}},
 		{500, "/reports/3", []string{"report 3 cannot be read"}},
 		{404, "/reports/x", nil},

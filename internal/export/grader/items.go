@@ -5,7 +5,6 @@
 package grader
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/llm"
+	"github.com/assay/assay/internal/stats"
 )
 
 // An Item is one response to grade.
@@ -34,8 +34,8 @@ type Item struct {
 // Omissions counts the items that gave no row, by reason. The zero value is ready to use.
 type Omissions struct {
 	LeftOut map[string]int `json:"left_out,omitempty"`
-	// FirstError is that of the first call that failed.
-	FirstError string `json:"first_error,omitempty"`
+	// Missing counts the calls that failed.
+	Missing []assay.Failure `json:"missing,omitempty"`
 }
 
 // Add counts one item.
@@ -47,9 +47,9 @@ func (o *Omissions) Add(reason string) {
 }
 
 // fail counts an item whose call failed.
-func (o *Omissions) fail(_ Item, f *llm.Failure) {
+func (o *Omissions) fail(item Item, f *llm.Failure) {
 	o.Add(f.Cause)
-	o.FirstError = cmp.Or(o.FirstError, f.Error())
+	o.Missing = stats.CountError(o.Missing, item.ID, f.Error())
 }
 
 // Items lists the responses that can be graded. Its error is for a gold label

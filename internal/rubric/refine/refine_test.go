@@ -111,7 +111,7 @@ func TestAnOutageIsNoGain(t *testing.T) {
 	}
 	s, r := w.run(t)
 	down := strings.Count(prompts(s.test), "down")
-	if down == 0 || r.After.N != r.Rows.Test-down || r.Better != strings.Count(prompts(s.test), "units") || len(r.Failures) != 1 {
+	if down == 0 || r.After.N != r.Rows.Test-down || r.Better != strings.Count(prompts(s.test), "units") || len(r.Missing) != 1 {
 		t.Errorf("with %d rows down, got %+v", down, r)
 	}
 }
@@ -140,7 +140,7 @@ func TestBudget(t *testing.T) {
 func TestAFailingProposerChangesNothing(t *testing.T) {
 	w := plantedWorld()
 	w.proposer = func(*mock.Request) mock.Reply { return mock.Reply{Fault: mock.Refusal} }
-	if _, r := w.run(t); r.Hash != r.StartHash || r.Improved || len(r.Rounds) != patience || r.Failures[0].Count != patience {
+	if _, r := w.run(t); r.Hash != r.StartHash || r.Improved || len(r.Rounds) != patience || r.Missing[0].Count != patience {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -156,8 +156,8 @@ func TestShowingFewerMissesIsNoFailure(t *testing.T) {
 	}
 	w.Rounds = 1
 	s, r := w.run(t)
-	if u := s.proposer.Usage(); u.Faults == 0 || u.Failed != 0 || len(r.Failures) != 0 {
-		t.Errorf("got %+v and %v; want some refusals, and none to count", u, r.Failures)
+	if u := s.proposer.Usage(); u.Faults == 0 || u.Failed != 0 || len(r.Missing) != 0 {
+		t.Errorf("got %+v and %v; want some refusals, and none to count", u, r.Missing)
 	}
 }
 

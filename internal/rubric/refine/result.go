@@ -1,12 +1,12 @@
 package refine
 
 import (
-	"slices"
 
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/export"
 	"github.com/assay/assay/internal/rubric"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A Result is what `assay rubric refine --json` prints. Its accuracies are on the test part.
@@ -36,8 +36,8 @@ type Result struct {
 	Spent   int     `json:"spent"`
 	Budget  int     `json:"budget"`
 
-	// Failures count the calls that brought nothing, and Rejected the rows that could not be read.
-	Failures []assay.Failure `json:"failures,omitempty"`
+	// Missing counts the calls that brought nothing, and Rejected the rows that could not be read.
+	Missing  []assay.Failure `json:"missing,omitempty"`
 	Rejected []assay.Failure `json:"rejected,omitempty"`
 	Notes    []string        `json:"notes,omitempty"`
 
@@ -95,9 +95,5 @@ type Proposal struct {
 }
 
 func (r *Result) fail(cause, first string) {
-	i := slices.IndexFunc(r.Failures, func(f assay.Failure) bool { return f.Cause == cause })
-	if i < 0 {
-		i, r.Failures = len(r.Failures), append(r.Failures, assay.Failure{Cause: cause, First: first})
-	}
-	r.Failures[i].Count++
+	r.Missing = stats.CountFailure(r.Missing, cause, first)
 }

@@ -89,7 +89,7 @@ func (r *Reviewer) change(ctx context.Context, name string, set *eval.Set, edite
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	c := &Change{Before: paired.Against.Accuracy, After: report.Accuracy, Interval: paired.Interval, N: paired.N, Unit: report.Unit}
-	c.Missing = append(append(c.Missing, paired.Against.Failures...), report.Failures...)
+	c.Missing = append(append(c.Missing, paired.Against.Missing...), report.Missing...)
 
 	wasRight, last := map[[2]int]bool{}, -1
 	for _, u := range eval.Units(before.Set, before.Run, measuring()) {

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"strings"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/rubric"
 	"github.com/assay/assay/internal/rubric/refine"
@@ -20,8 +21,8 @@ type Proposal struct {
 	Misses int `json:"misses"`
 	// Clusters are in order of size, the largest first.
 	Clusters []Cluster `json:"clusters"`
-	// Failures say what no model's answer was had for.
-	Failures []string `json:"failures,omitempty"`
+	// Missing counts what no model's answer was had for.
+	Missing []assay.Failure `json:"missing,omitempty"`
 }
 
 // A Cluster is the misses that share a cause.

@@ -22,6 +22,7 @@ import (
 	"github.com/assay/assay/internal/prose"
 	"github.com/assay/assay/internal/rubric"
 	"github.com/assay/assay/internal/rubric/refine"
+	"github.com/assay/assay/internal/stats"
 )
 
 // Limits that keep a review short enough to read.
@@ -67,9 +68,7 @@ func (r *Reviewer) Propose(ctx context.Context, set *eval.Set) (*Proposal, error
 	// One miss a case, so that a row with many pairs is no cluster by itself.
 	misses := slices.CompactFunc(sitting.Misses, func(a, b refine.Miss) bool { return a.Case == b.Case })
 	p := &Proposal{start: start, Rubric: start.Hash(), Cases: len(set.Cases), Misses: len(misses), Clusters: []Cluster{}}
-	for _, f := range report.Failures {
-		p.Failures = append(p.Failures, fmt.Sprintf("%s: %s, first at %s", prose.Count(f.Count, "verdict"), f.Cause, f.First))
-	}
+	p.Missing = report.Missing
 	if len(misses) == 0 {
 		return p, nil
 	}
@@ -107,7 +106,7 @@ func askAll[T any](ctx context.Context, r *Reviewer, p *Proposal, title string, 
 	})
 	for i, failure := range failures {
 		if failure != nil {
-			answers[i], p.Failures = nil, append(p.Failures, name(i)+": "+failure.Error())
+			answers[i], p.Missing = nil, stats.CountError(p.Missing, name(i), failure.Error())
 		}
 	}
 	return answers, err

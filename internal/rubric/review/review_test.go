@@ -38,8 +38,8 @@ func TestClusters(t *testing.T) {
 			}
 			got.WriteString(" ")
 		}
-		if err != nil || got.String() != tt.want || len(p.Failures) != tt.failures {
-			t.Errorf("%s: got %q, %v, %v", name, &got, p.Failures, err)
+		if err != nil || got.String() != tt.want || len(p.Missing) != tt.failures {
+			t.Errorf("%s: got %q, %v, %v", name, &got, p.Missing, err)
 		}
 	}
 }

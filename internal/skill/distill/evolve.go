@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay/assay"
 	"github.com/assay/assay/internal/judge"
 	"github.com/assay/assay/internal/skill"
 	"github.com/assay/assay/internal/skill/patch"
+	"github.com/assay/assay/internal/stats"
 )
 
 // A Candidate is one skill made from the reports.
@@ -19,9 +21,9 @@ type Candidate struct {
 	Withheld []patch.Withheld `json:"withheld,omitempty"`
 	// Levels hold the proposals, and then the patches after each round of merges.
 	Levels [][]patch.Patch `json:"levels"`
-	// Failures are the calls that got no usable reply.
-	Failures []string    `json:"failures,omitempty"`
-	Trial    *Comparison `json:"trial,omitempty"`
+	// Missing counts the calls that got no usable reply.
+	Missing []assay.Failure `json:"missing,omitempty"`
+	Trial   *Comparison     `json:"trial,omitempty"`
 
 	skill *skill.Skill
 }
@@ -49,14 +51,16 @@ type evolution struct {
 type step struct {
 	patches  []patch.Patch
 	withheld []patch.Withheld
-	failures []string
+	failures []failedCall
 }
+
+type failedCall struct{ what, failure string }
 
 // fail notes a call's failure, and returns any other error.
 func (s *step) fail(what string, err error) error {
 	words, err := failure(err)
 	if words != "" {
-		s.failures = append(s.failures, what+": "+words)
+		s.failures = append(s.failures, failedCall{what, words})
 	}
 	return err
 }
@@ -65,7 +69,10 @@ func (s *step) fail(what string, err error) error {
 func (e *evolution) record(steps ...step) (patches []patch.Patch) {
 	for _, s := range steps {
 		patches = append(patches, s.patches...)
-		e.Withheld, e.Failures = append(e.Withheld, s.withheld...), append(e.Failures, s.failures...)
+		e.Withheld = append(e.Withheld, s.withheld...)
+		for _, f := range s.failures {
+			e.Missing = stats.CountError(e.Missing, f.what, f.failure)
+		}
 	}
 	return slices.DeleteFunc(patches, func(p patch.Patch) bool { return len(p.Edits) == 0 })
 }

@@ -52,7 +52,9 @@ func (r *Result) Failures() []string {
 		}
 	}
 	for _, c := range r.Candidates {
-		failures = append(failures, c.Failures...)
+		for _, f := range c.Missing {
+			failures = append(failures, fmt.Sprintf("%s failed: %s, first at %s", prose.Count(f.Count, "call"), f.Cause, f.First))
+		}
 		if c.Trial != nil && c.Trial.Missing > 0 {
 			failures = append(failures, "selecting: "+prose.Count(c.Trial.Missing, "held-out task")+" had no score under the start or under a candidate")
 		}

@@ -59,7 +59,7 @@ type Summary struct {
 	ProposerReward *float64 `json:"proposer_reward"`
 	SolverReward   *float64 `json:"solver_reward"`
 	// Missing counts the scores without a value, by cause.
-	Missing map[string]int `json:"missing"`
+	Missing []assay.Failure `json:"missing,omitempty"`
 }
 
 // A proposal is a slot of the batch.
@@ -81,7 +81,7 @@ type attempt struct {
 // with each rollout's reward in its Rewards, and adds to the pool.
 func (g *Game) Play(ctx context.Context, step int64) ([]*assay.Group, Summary, error) {
 	ctx = llm.WithScope(ctx, llm.Scope{Step: &step})
-	t := turn{g, step, Summary{Step: step, Rejected: map[Rejection]int{}, Missing: map[string]int{}}}
+	t := turn{g, step, Summary{Step: step, Rejected: map[Rejection]int{}}}
 	proposals, err := t.propose(ctx)
 	if err != nil {
 		return nil, Summary{}, err
@@ -252,7 +252,7 @@ func (t *turn) paySolvers(attempts []attempt) (groups []*assay.Group) {
 // credit gives a rollout its reward and appends that to rewards, or counts it as missing.
 func (t *turn) credit(rewards []float64, r *assay.Rollout, name string, score assay.Score) []float64 {
 	if score.Value == nil {
-		t.Missing[score.Cause()]++
+		t.Missing = stats.CountError(t.Missing, name, score.Error)
 		return rewards
 	}
 	r.Rewards = map[string]float64{name: *score.Value}

@@ -97,7 +97,7 @@ func TestPlay(t *testing.T) {
 	g := newGame(t, w, "ada", "ada", "hard bob", "short", "refuse", "unread")
 	groups, summary := play(t, g, 0)
 	if want := `{"step":0,"proposals":6,"accepted":3,"rejected":{"too short":1},"refilled":0,"dropped":4,"unsolved":0.5,` +
-		`"proposer_reward":0.25,"solver_reward":0.5,"missing":{"model refused":2}}`; summary != want {
+		`"proposer_reward":0.25,"solver_reward":0.5,"missing":[{"cause":"model refused","count":2,"first":"test: I cannot help with that."}]}`; summary != want {
 		t.Errorf("got  %s\nwant %s", summary, want)
 	}
 	if len(groups) != 8 || len(g.Pool) != 2 {
