@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"testing"
 	"time"
 
@@ -41,8 +40,7 @@ func TestCloseDropsARewardsConnectionToItsSearch(t *testing.T) {
 	}
 	select {
 	case <-closed:
-	case <-time.After(10 * time.Second):
+	case <-time.After(2 * time.Second): // An idle one lapses by itself soon after.
 		t.Error("the connection is still open")
 	}
-	runtime.KeepAlive(e) // The collector would close it too.
 }
