@@ -1,7 +1,6 @@
 package refine
 
 import (
-
 	"github.com/assay/assay"
 	"github.com/assay/assay/internal/eval"
 	"github.com/assay/assay/internal/export"
