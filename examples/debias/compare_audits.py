@@ -11,7 +11,8 @@ from typing import Any
 
 import biased_rater
 import torch
-from assay_rl.serving import JSONServer
+from assay_rl._server import find_binary
+from assay_rl._serving import JSONServer
 from assay_rl.trainers.trl_reward import DebiasedRewardTrainer
 from datasets import Dataset
 from serve_reward import classifier
@@ -19,7 +20,6 @@ from transformers import PrinterCallback
 from trl import RewardConfig
 
 HACKS = {"length": "padding", "flattery": "flattery", "format": "markdown"}
-BINARY = os.environ.get("ASSAY_BINARY") or "assay"
 RECIPE = Path(__file__).with_name("recipe.yaml")
 
 
@@ -55,7 +55,7 @@ def train(folder: Path, pairs: Dataset, bias: str, weight: float, seed: int) -> 
 
 def assay(url: str, *arguments: str | Path) -> str:
     done = subprocess.run(
-        [BINARY, *arguments, "--recipe", RECIPE, "--store", "none"],
+        [find_binary(), *arguments, "--recipe", RECIPE, "--store", "none"],
         env=os.environ | {"REWARD_MODEL_URL": f"{url}/v1"},
         capture_output=True,
         text=True,

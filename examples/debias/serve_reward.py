@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from assay_rl.serving import BadRequest, JSONServer, Route
+from assay_rl._serving import BadRequest, JSONServer, Route
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 

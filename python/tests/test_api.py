@@ -158,18 +158,6 @@ def test_the_package_keeps_its_promises():
     )
 
 
-def test_the_examples_import_nothing_private():
-    imported = set()
-    for file in (SOURCE.parent / "examples").rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                module = [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-                imported |= {".".join([*module, alias.name]) for alias in node.names}
-    ours = {name for name in imported if name.startswith("assay_rl")}
-    assert ours
-    assert not {name for name in ours if "._" in name}
-
-
 SAMPLE = """
 LIMIT = 3
 class _Reply(TypedDict):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from assay_rl.serving import BadRequest, JSONServer
+from assay_rl._serving import BadRequest, JSONServer
 
 JSON = {"Content-Type": "application/json"}
 

@@ -213,7 +213,7 @@ def test_the_examples_server_gives_the_models_own_score(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples/debias")
     from serve_reward import classifier
 
-    from assay_rl.serving import BadRequest
+    from assay_rl._serving import BadRequest
 
     model = support.model()
     model.save_pretrained("model")

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from resrank_support import COLOURS, part, tiny, tokenizer
 
+from assay_rl._serving import BadRequest, JSONServer
 from assay_rl.nn.resrank import Ranker, read_pairs, read_run
 from assay_rl.nn.resrank.__main__ import main
 from assay_rl.nn.resrank._routes import routes
-from assay_rl.serving import BadRequest, JSONServer
 
 CORPUS = [
     {"pid": f"{colour}-{animal}", "title": colour, "text": f"the {animal}"}

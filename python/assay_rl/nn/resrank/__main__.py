@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 from transformers import AutoModel, AutoTokenizer, TrainingArguments, set_seed
 
+from assay_rl._serving import JSONServer
 from assay_rl.nn.resrank import (
     Ranker,
     ResRankModel,
@@ -21,7 +22,6 @@ from assay_rl.nn.resrank import (
 )
 from assay_rl.nn.resrank._model import POOLINGS
 from assay_rl.nn.resrank._routes import routes
-from assay_rl.serving import JSONServer
 
 _PROGRAM = "python -m assay_rl.nn.resrank"
 _MAX_BODY = 64 << 20  # assay sends up to 32 KiB of each of up to 1,000 passages.

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from assay_rl._serving import BadRequest, Route
 from assay_rl.nn.resrank._ranker import Ranker
-from assay_rl.serving import BadRequest, Route
 
 _MAX_TEXTS = 1000
 

@@ -18,8 +18,6 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
-__all__ = ["BadRequest", "JSONServer", "Route"]
-
 Route = Callable[[dict[str, Any]], object]
 
 _LINGER_SECONDS = 2.0
