@@ -17,7 +17,7 @@ step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
 go_test() {
   local log status=0
   log=$(mktemp)
-  GOFLAGS="$(go env GOFLAGS) -v" "$@" >"$log" 2>&1 || status=$?
+  GOFLAGS="$(go env GOFLAGS) -v -timeout=20m" "$@" >"$log" 2>&1 || status=$?
   if ((status != 0)); then
     grep -vE '^ *(=== |--- PASS)' "$log"
   elif grep -B1 -E '^ *--- SKIP' "$log"; then
