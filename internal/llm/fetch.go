@@ -35,7 +35,7 @@ const (
 )
 
 // tries is how many faults of each kind end a call. At 20% random faults, a
-// call is lost about once in 100,000.
+// call is lost a few times in 100,000.
 var tries = [remedies]int{giveUp: 1, resend: 8, slowDown: 30, resendOne: 2, reask: 4, adapt: 8}
 
 // fetch sends a call until it has a usable reply, and hands that to keep.

@@ -1,6 +1,7 @@
 package pairwise
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
@@ -15,6 +16,8 @@ type account struct {
 	standings
 	rubric  string
 	entries []entry // by text
+	// failure is the error of the group's first lost call, which may have cost others their scores.
+	failure string
 }
 
 type entry struct {
@@ -44,11 +47,13 @@ func newAccount(texts []string, comparisons []comparison, table standings, rubri
 			}
 		}
 	}
+	var failure string
 	for _, c := range comparisons {
 		note(c, c.a, c.b, "A", c.margin)
 		note(c, c.b, c.a, "B", -c.margin)
+		failure = cmp.Or(failure, entries[c.a].failure.Error)
 	}
-	return account{table, rubric, entries}
+	return account{table, rubric, entries, failure}
 }
 
 func (a account) score(text int) assay.Score {
@@ -58,7 +63,7 @@ func (a account) score(text int) assay.Score {
 		evidence["rubric"] = a.rubric
 	}
 	if math.IsNaN(x) {
-		return assay.Score{Error: e.failure.Error, Evidence: evidence}
+		return assay.Score{Error: cmp.Or(e.failure.Error, a.failure), Evidence: evidence}
 	}
 	evidence["reason"], evidence["bias"] = a.reason(text), tidy(a.bias)
 	return assay.Score{Value: &x, Evidence: evidence}

@@ -23,12 +23,42 @@ func (ring) pairs(n, _ int) []pair {
 
 func (ring) rank(n, _ int, comparisons []comparison) standings {
 	settled := slices.DeleteFunc(slices.Clone(comparisons), func(c comparison) bool { return !c.settled })
+	if !showsBias(n, settled) {
+		settled = nil
+	}
 	fitted, bias := fit(n, settled)
 	scores := slices.Repeat([]float64{math.NaN()}, n)
 	for _, c := range settled {
 		scores[c.a], scores[c.b] = fitted[c.a], fitted[c.b]
 	}
 	return standings{scores: scores, bias: bias, reason: func(int) string { return "fitted to the margins, less the position bias" }}
+}
+
+// showsBias reports whether comparisons can tell position bias from quality.
+// They cannot if the texts stand on a ladder, each one rung above those that it
+// was shown before: any bias then fits as well as a slope up that ladder. The
+// least such case is one pair, judged in one order.
+func showsBias(n int, comparisons []comparison) bool {
+	type edge struct{ to, rise int }
+	edges := make([][]edge, n)
+	for _, c := range comparisons {
+		edges[c.a], edges[c.b] = append(edges[c.a], edge{c.b, -1}), append(edges[c.b], edge{c.a, 1})
+	}
+	rungs := make(map[int]int, n)
+	var place func(text, rung int) (fits bool)
+	place = func(text, rung int) bool {
+		if placed, ok := rungs[text]; ok {
+			return placed == rung
+		}
+		rungs[text] = rung
+		return !slices.ContainsFunc(edges[text], func(e edge) bool { return !place(e.to, rung+e.rise) })
+	}
+	for text := range n {
+		if _, placed := rungs[text]; !placed && !place(text, 0) {
+			return true
+		}
+	}
+	return false
 }
 
 const (

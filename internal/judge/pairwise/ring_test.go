@@ -1,9 +1,12 @@
 package pairwise
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/assay/assay"
 )
 
 func TestRingPairs(t *testing.T) {
@@ -42,6 +45,39 @@ func TestFitReachesTheMinimum(t *testing.T) {
 				t.Errorf("n = %d with %v lost: gradient[%d] = %v", n, loss, i, gradient[i])
 			}
 		}
+	}
+}
+
+func TestRingGivesNoScoreWhereBiasLooksLikeQuality(t *testing.T) {
+	for name, c := range map[string]struct {
+		settled []pair
+		scored  int
+	}{
+		"one order":                    {[]pair{{0, 1}}, 0},
+		"a chain":                      {[]pair{{0, 1}, {1, 2}, {2, 3}}, 0},
+		"two paths of one length":      {[]pair{{0, 1}, {1, 3}, {0, 2}, {2, 3}}, 0},
+		"both orders":                  {[]pair{{0, 1}, {1, 0}}, 2},
+		"two paths of unequal lengths": {[]pair{{0, 1}, {1, 2}, {0, 2}}, 3},
+		"a bias learnt elsewhere":      {[]pair{{0, 1}, {2, 3}, {3, 2}}, 4},
+	} {
+		var comparisons []comparison
+		for _, p := range (ring{}).pairs(4, 0) {
+			comparisons = append(comparisons, comparison{pair: p, margin: 1, settled: slices.Contains(c.settled, p)})
+		}
+		if scores := (ring{}).rank(4, 0, comparisons).scores; len(slices.DeleteFunc(slices.Clone(scores), math.IsNaN)) != c.scored {
+			t.Errorf("%s: scores %v, want %d of them", name, scores, c.scored)
+		}
+	}
+}
+
+func TestATextThatLostNoCallIsToldWhyItIsMissing(t *testing.T) {
+	comparisons := []comparison{
+		{pair: pair{0, 1}, settled: true, ballots: []ballot{{}}},
+		{pair: pair{1, 2}, ballots: []ballot{{failure: assay.Score{Error: "timeout: no reply"}}}},
+	}
+	got := newAccount([]string{"a", "b", "c"}, comparisons, ring{}.rank(3, 0, comparisons), "").score(0)
+	if got.Value != nil || got.Error != "timeout: no reply" {
+		t.Errorf("got %+v", got)
 	}
 }
 
