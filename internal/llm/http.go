@@ -67,7 +67,9 @@ func (m *Model) send(ctx context.Context, method, address string, buffer *[]byte
 		return nil, nil, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes))
+	received := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), 1<<20)+bytes.MinRead))
+	_, err = received.ReadFrom(io.LimitReader(response.Body, maxResponseBytes))
+	body := received.Bytes()
 	// Servers repeat a key that they refuse. A placeholder such as "EMPTY" or
 	// "x" is no secret, and may be part of a reply.
 	if len(m.key) >= 8 || len(m.key) >= 4 && response.StatusCode != http.StatusOK {

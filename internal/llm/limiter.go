@@ -23,6 +23,7 @@ type limiter struct {
 	inFlight   int
 	waiters    []chan struct{}
 	queued     int  // calls that wait, for a slot or for anything else
+	crowded    bool // the queue has been long, and is not yet short
 	rejections int  // since the start
 	opening    bool // slots open on a timer until the next rejection
 	// successes counts those since the limit last rose, and rises counts the
@@ -30,7 +31,7 @@ type limiter struct {
 	successes, rises int
 	pausedUntil      time.Time
 	timer            *time.Timer   // set while a later dispatch is due
-	changed          chan struct{} // if not nil, closed when a call leaves
+	changed          chan struct{} // if not nil, closed when the crowd or the last call leaves
 }
 
 // probeEvery is how many successes earn one more slot, and so about how many
@@ -45,15 +46,21 @@ func newLimiter(ceiling int) *limiter {
 func (l *limiter) queue(ctx context.Context) (release func()) {
 	l.mu.Lock()
 	l.queued++
+	l.crowded = l.crowded || l.queued >= 3*l.shortQueue()
 	l.mu.Unlock()
 	slots.Waiting(ctx)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.queued--
-		l.announce()
+		if l.queued--; l.crowded && l.queued <= l.shortQueue() {
+			l.crowded = false
+			l.announce()
+		}
 	}
 }
+
+// shortQueue is how many waiting calls it takes to refill slots at once.
+func (l *limiter) shortQueue() int { return min(8+l.ceiling/2, 32) }
 
 // acquire waits for a slot.
 func (l *limiter) acquire(ctx context.Context) error {
@@ -74,7 +81,9 @@ func (l *limiter) acquire(ctx context.Context) error {
 		l.waiters = slices.Delete(l.waiters, i, i+1)
 	} else {
 		l.inFlight--
-		l.dispatch()
+		if l.dispatch(); l.inFlight == 0 {
+			l.announce()
+		}
 	}
 	return ctx.Err()
 }
@@ -102,8 +111,9 @@ func (l *limiter) release(f *fault) {
 			l.limit, l.successes, l.rises = l.limit+1, 0, l.rises+1
 		}
 	}
-	l.dispatch()
-	l.announce()
+	if l.dispatch(); l.inFlight == 0 {
+		l.announce()
+	}
 }
 
 // dispatch hands free slots to waiters, and arranges to look again if time will free more.
@@ -164,9 +174,10 @@ func (l *limiter) until(ctx context.Context, holds func() bool) error {
 	}
 }
 
-// awaitRoom waits until the queue is only as long as it takes to refill slots at once.
+// awaitRoom waits, once the queue is long, until it is short. So calls are
+// prepared in bursts, which costs far less than waking to prepare each.
 func (l *limiter) awaitRoom(ctx context.Context) error {
-	return l.until(ctx, func() bool { return l.queued < min(16+l.ceiling, 64) })
+	return l.until(ctx, func() bool { return !l.crowded })
 }
 
 func (l *limiter) awaitIdle(ctx context.Context) {
