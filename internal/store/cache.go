@@ -45,5 +45,5 @@ func (s *Store) commitReplies(ctx context.Context, replies []cachedReply) error 
 	for _, r := range replies {
 		upsert.args = append(upsert.args, []any{r.key, r.reply, now})
 	}
-	return s.db.write(ctx, func(t tx) error { return t.execEach(upsert) })
+	return s.db.writeEach(ctx, upsert)
 }

@@ -19,6 +19,8 @@ type database interface {
 	// whose outcome is unknown, so a change should be safe to apply twice.
 	read(ctx context.Context, query string, args []any, scan func(rows) error) error
 	write(ctx context.Context, change func(tx) error) error
+	// writeEach is write for one statement.
+	writeEach(ctx context.Context, s statement) error
 	// skipLocked ends a SELECT whose rows are to be deleted, so that it takes
 	// only those that no other transaction holds.
 	skipLocked() string

@@ -48,6 +48,10 @@ func (p *postgres) write(ctx context.Context, change func(tx) error) error {
 	})
 }
 
+func (p *postgres) writeEach(ctx context.Context, s statement) error {
+	return p.write(ctx, func(t tx) error { return t.execEach(s) })
+}
+
 func (*postgres) skipLocked() string { return ` FOR UPDATE SKIP LOCKED` }
 
 func (p *postgres) ping(ctx context.Context) error {

@@ -13,7 +13,7 @@ import (
 // chunkSize bytes or have waited for flushDelay.
 const (
 	chunkSize  = 512 << 10
-	flushDelay = 100 * time.Millisecond
+	flushDelay = 250 * time.Millisecond
 )
 
 var errFinished = errors.New("the run is already finished")

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -94,19 +95,7 @@ func (f *sqliteFile) read(ctx context.Context, query string, args []any, scan fu
 }
 
 func (f *sqliteFile) write(ctx context.Context, change func(tx) error) error {
-	if err := f.knownDamage(); err != nil {
-		return err
-	}
-	err := f.commit(ctx, change)
-	// It may be the log that has filled the disk.
-	if isFull(err) && f.log.empty(ctx) == nil {
-		err = f.commit(ctx, change)
-	}
-	return f.noting(err)
-}
-
-func (f *sqliteFile) commit(ctx context.Context, change func(tx) error) error {
-	return whenUnlocked(ctx, func() error {
+	return f.commit(ctx, func() error {
 		begun, err := f.writer.db.BeginTx(ctx, nil)
 		if err != nil {
 			return err
@@ -119,12 +108,42 @@ func (f *sqliteFile) commit(ctx context.Context, change func(tx) error) error {
 		if err := begun.Commit(); err != nil {
 			return err
 		}
-		f.log.soon()
 		for _, query := range t.fresh {
 			_, _ = f.writer.get(query) // a failure only leaves it to the next transaction
 		}
 		return nil
 	})
+}
+
+// writeEach lets a lone row be its own transaction, which saves compiling BEGIN
+// and COMMIT, and the goroutines that would watch the context.
+func (f *sqliteFile) writeEach(ctx context.Context, s statement) error {
+	if len(s.args) != 1 {
+		return f.write(ctx, func(t tx) error { return t.execEach(s) })
+	}
+	return f.commit(ctx, func() error {
+		stmt, err := f.writer.get(s.query)
+		if err = cmp.Or(ctx.Err(), err); err == nil {
+			_, err = stmt.Exec(s.args[0]...)
+		}
+		return err
+	})
+}
+
+// commit runs a transaction, again if the file was locked or the log in the way.
+func (f *sqliteFile) commit(ctx context.Context, transact func() error) error {
+	if err := f.knownDamage(); err != nil {
+		return err
+	}
+	err := whenUnlocked(ctx, transact)
+	// It may be the log that has filled the disk.
+	if isFull(err) && f.log.empty(ctx) == nil {
+		err = whenUnlocked(ctx, transact)
+	}
+	if err == nil {
+		f.log.soon()
+	}
+	return f.noting(err)
 }
 
 // whenUnlocked repeats try for as long as another process has the store locked.
