@@ -69,6 +69,7 @@ func client(s *session) error {
 	if err != nil {
 		return err
 	}
+	s.row("CPU for each call, with instant replies\t%.2f ms\t%.0f calls a second", clean.CPU.Seconds()*1e3/6000, 6000/clean.Wall.Seconds())
 	size := float64(sent.Load()) / 3000 / 1e3
 	s.row("sent for each pair, both orders\t%.1f kB\t%s", size, s.verdict(size <= 20, "20 kB"))
 	if r, err = run(&mock.Server{FaultRate: 0.2}, 3000, 64); err != nil {
