@@ -15,32 +15,24 @@ type batcher[T any] struct {
 	commit func(context.Context, []T) error
 	life   context.Context // ends when the store is closed
 
-	mu   sync.Mutex
-	next *batch[T]     // the items that wait for their turn, or nil
-	wake chan struct{} // tells the committer of next; nil while there is no committer
+	turn sync.Mutex // held while a batch is committed
+	mu   sync.Mutex // guards next
+	next *batch[T]  // the items that wait for their turn, or nil
 }
 
 type batch[T any] struct {
-	items    []T
-	deadline time.Time     // the wait for its turn counts
-	done     chan struct{} // closed once err is set
-	err      error
+	items []T
+	done  chan struct{} // closed once err is set
+	err   error
 }
 
 // add returns once item is committed. Others share the commit, so ctx cannot
 // stop it; it only ends the wait, after [grace].
 func (b *batcher[T]) add(ctx context.Context, item T) error {
 	b.mu.Lock()
-	if b.wake == nil {
-		b.wake = make(chan struct{}, 1)
-		go b.run(b.wake)
-	}
 	if b.next == nil {
-		b.next = &batch[T]{deadline: time.Now().Add(patience), done: make(chan struct{})}
-		select {
-		case b.wake <- struct{}{}:
-		default:
-		}
+		b.next = &batch[T]{done: make(chan struct{})}
+		go b.run(b.next)
 	}
 	mine := b.next
 	mine.items = append(mine.items, item)
@@ -59,31 +51,15 @@ func (b *batcher[T]) add(ctx context.Context, item T) error {
 	}
 }
 
-// run commits batches until the store is closed. It stays between them, since a
-// new goroutine would spend a good part of a small commit growing its stack.
-func (b *batcher[T]) run(wake <-chan struct{}) {
-	for {
-		select {
-		case <-wake:
-		case <-b.life.Done():
-		}
-		this := b.take()
-		if this == nil {
-			return
-		}
-		ctx, cancel := context.WithDeadline(b.life, this.deadline)
-		this.err = b.commit(ctx, this.items)
-		cancel()
-		close(this.done)
-	}
-}
-
-// take closes the next batch to newcomers. If there is none, the committer must end.
-func (b *batcher[T]) take() (this *batch[T]) {
+// run waits for the batch before this one, closes it to newcomers and commits it.
+func (b *batcher[T]) run(this *batch[T]) {
+	defer close(this.done)
+	ctx, cancel := context.WithTimeout(b.life, patience) // the wait for its turn counts
+	defer cancel()
+	b.turn.Lock()
+	defer b.turn.Unlock()
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	if this, b.next = b.next, nil; this == nil {
-		b.wake = nil
-	}
-	return this
+	b.next = nil
+	b.mu.Unlock()
+	this.err = b.commit(ctx, this.items)
 }
