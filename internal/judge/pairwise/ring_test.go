@@ -72,7 +72,7 @@ func TestRingGivesNoScoreWhereBiasLooksLikeQuality(t *testing.T) {
 
 func TestATextThatLostNoCallIsToldWhyItIsMissing(t *testing.T) {
 	comparisons := []comparison{
-		{pair: pair{0, 1}, settled: true, ballots: []ballot{{}}},
+		{pair: pair{0, 1}, settled: true, ballots: []ballot{{verdict: verdict{grounds: assay.Evidence{}}}}},
 		{pair: pair{1, 2}, ballots: []ballot{{failure: assay.Score{Error: "timeout: no reply"}}}},
 	}
 	got := newAccount([]string{"a", "b", "c"}, comparisons, ring{}.rank(3, 0, comparisons), "").score(0)
