@@ -384,6 +384,21 @@ func TestCacheKey(t *testing.T) {
 	}
 }
 
+// If this key changed, every user's store would lose the replies that were paid for.
+func TestCacheKeysStayAsReleased(t *testing.T) {
+	cache := new(memoryCache)
+	if _, err := ask(t.Context(), connect(t, &mock.Server{Script: echo}, "", cache), request("x")); err != nil {
+		t.Fatal(err)
+	}
+	var keys []string
+	for key := range cache.Range {
+		keys = append(keys, fmt.Sprintf("%x", key))
+	}
+	if want := "84d07de99ac44bf5baa8c6761d0444f0ef06505c83e8161a488fafe33177751c"; strings.Join(keys, " ") != want {
+		t.Errorf("the keys are %v, want %s", keys, want)
+	}
+}
+
 func TestThePolicyIsCachedByStepUnlessTold(t *testing.T) {
 	for keys, want := range map[string]int{"": 2, "cache: always": 1} {
 		server := &mock.Server{Script: echo}
