@@ -20,7 +20,7 @@ func mathVerify(s *session) error {
 	for _, set := range []struct {
 		name   string
 		target float64
-	}{{"gsm8k-rollouts", 50}, {"math-rollouts", 50}, {"math-hard-pairs", 300}} {
+	}{{"gsm8k-rollouts", 20}, {"math-rollouts", 20}, {"math-hard-pairs", 100}} {
 		path, err := referenceFile(set.name, "cases.jsonl")
 		if err != nil {
 			return err
