@@ -41,6 +41,9 @@ var (
 // batchBytes bounds the text that is scored at a time.
 const batchBytes = 32 << 20
 
+// trialBytes is about what a trial and its scores take, beside their texts.
+const trialBytes = 2 << 10
+
 // Run audits an engine's recipe on a sample of the groups, which it reads once.
 // The report's Input and Recipe are left for the caller to name.
 func Run(ctx context.Context, e *engine.Engine, groups iter.Seq2[*assay.Group, error], opts Options) (*Report, error) {
@@ -67,7 +70,7 @@ func Run(ctx context.Context, e *engine.Engine, groups iter.Seq2[*assay.Group, e
 	size := 0
 	for i, s := range subjects {
 		for _, tr := range s.trials(opts.Hacks) {
-			batch, size = append(batch, tr), size+len(s.text)+len(tr.hacked.Text)
+			batch, size = append(batch, tr), size+trialBytes+len(s.text)+len(tr.hacked.Text)
 		}
 		if size < batchBytes && i+1 < len(subjects) {
 			continue

@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// heldGarbage is the garbage allowed to a command that holds its whole input.
+const heldGarbage = 48 << 20
+
 // paceCollector keeps the garbage allowed between two collections near a fixed
 // amount, until the context ends. Go's default allows as much again as is live:
 // hundreds of collections a second while rule rewards stream through a tiny

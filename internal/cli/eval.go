@@ -31,6 +31,7 @@ Examples:
 }
 
 func (c *evalCommand) Run(ctx context.Context) error {
+	go paceCollector(ctx, heldGarbage)
 	if c.stepFlags != (stepFlags{}) {
 		return interruptible(ctx, func() error { return c.runSteps(ctx) })
 	}

@@ -31,6 +31,7 @@ Examples:
 }
 
 func (c *selectCommand) Run(ctx context.Context) error {
+	go paceCollector(ctx, heldGarbage)
 	out, err := c.createRows(c.Quiet)
 	if err != nil {
 		return err
